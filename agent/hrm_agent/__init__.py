@@ -1,0 +1,1 @@
+"""Reads high-resolution esophageal manometry. Research software, not a medical device."""

@@ -1,0 +1,1 @@
+"""One module for each subcommand. Each defines `command`, and imports heavy libraries only when it runs."""

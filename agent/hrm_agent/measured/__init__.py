@@ -1,0 +1,1 @@
+"""The measured reader: the Chicago Classification, applied to the pressures."""

@@ -1,0 +1,1 @@
+"""Builds, quantizes and scores model bundles for hrm-agent."""
