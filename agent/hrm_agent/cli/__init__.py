@@ -7,9 +7,20 @@ import pkgutil
 import click
 
 from hrm_agent.cli import commands
+from hrm_agent.errors import HrmError
 
 
-class _Commands(click.Group):
+class PlainErrors(click.Group):
+    """Prints an error that is the user's to mend as one message, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except HrmError as error:
+            raise click.ClickException(str(error)) from None
+
+
+class _Commands(PlainErrors):
     """Loads only the subcommand that was asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

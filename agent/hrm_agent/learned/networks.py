@@ -1,0 +1,60 @@
+"""The three int8 CNNs that read one swallow."""
+
+from collections.abc import Mapping
+from typing import Literal, TypeVar, get_args
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from hrm_agent.findings import Learned
+from hrm_agent.labels import PRESSURIZATIONS, SWALLOW_TYPES
+from hrm_agent.learned.picture import Picture, to_float
+from hrm_agent.swallow import Floats
+
+Name = TypeVar("Name")
+Task = Literal["type", "pressurization", "irp"]
+TASKS: tuple[Task, ...] = get_args(Task)
+OUTPUTS: dict[Task, int] = {"type": len(SWALLOW_TYPES), "pressurization": len(PRESSURIZATIONS), "irp": 1}
+
+
+class Network:
+    """One full-integer TFLite model. It belongs to one thread at a time."""
+
+    def __init__(self, flatbuffer: bytes) -> None:
+        self._interpreter = Interpreter(model_content=flatbuffer, num_threads=1)
+        self._interpreter.allocate_tensors()
+        (given,), (taken,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
+        self._input, self._output = given["index"], taken["index"]
+        self._scale, self._zero = taken["quantization"]
+        scale, zero = given["quantization"]
+        every_step = np.arange(256, dtype=np.uint8).view(np.int8)
+        recoded = np.rint(to_float(every_step)[:, 0] / scale + zero).clip(-128, 127).astype(np.int8)
+        self._recode = None if np.array_equal(recoded, every_step) else recoded
+
+    def __call__(self, picture: Picture) -> Floats:
+        """Logits, or the IRP in mmHg."""
+        if self._recode is not None:
+            picture = self._recode[picture.view(np.uint8)]
+        self._interpreter.set_tensor(self._input, picture[None, :, :, None])
+        self._interpreter.invoke()
+        steps: Floats = self._interpreter.get_tensor(self._output)[0].astype(np.float32)
+        return (steps - np.float32(self._zero)) * np.float32(self._scale)
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def shares(names: tuple[Name, ...], probabilities: Floats) -> dict[Name, float]:
+    return {name: round(share, 4) for name, share in zip(names, probabilities.tolist(), strict=True)}
+
+
+def as_learned(outputs: Mapping[Task, Floats], crossed: bool = True) -> Learned:
+    return Learned(
+        type=SWALLOW_TYPES[outputs["type"].argmax()],
+        pressurization=PRESSURIZATIONS[outputs["pressurization"].argmax()],
+        irp_mmhg=round(float(outputs["irp"][0]), 1) if crossed else None,
+        type_probabilities=shares(SWALLOW_TYPES, softmax(outputs["type"])),
+        pressurization_probabilities=shares(PRESSURIZATIONS, softmax(outputs["pressurization"])),
+    )

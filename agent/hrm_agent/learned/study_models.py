@@ -1,0 +1,62 @@
+"""The rule model, XGBoost, the ANN, and their blend."""
+
+import io
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import xgboost
+
+from hrm_agent.labels import LABELS
+from hrm_agent.learned.features import RULE
+from hrm_agent.learned.networks import softmax
+from hrm_agent.swallow import Floats
+
+Member = Literal["rule", "xgboost", "ann"]
+
+_RULE_MARGIN = 3
+_ONE_HOT = np.eye(len(LABELS), dtype=np.float32)
+
+
+def rule_answers(features: Floats) -> Floats:
+    return _ONE_HOT[features[:, RULE].astype(int)]
+
+
+def rule_margin(features: Floats) -> Floats:
+    """XGBoost starts from the rule model's answer, and learns only where to depart from it."""
+    return _RULE_MARGIN * rule_answers(features)
+
+
+def ann_input(features: Floats) -> Floats:
+    """A label has no order, so the ANN gets the rule's one-hot; a huge IRP says no more than a high one."""
+    numbers = features.clip(-4, 4)
+    numbers[:, RULE] = 0
+    return np.concatenate((numbers, rule_answers(features)), axis=1)
+
+
+class StudyModels:
+    def __init__(self, booster: bytes, ann: bytes) -> None:
+        self._booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(booster))
+        with np.load(io.BytesIO(ann), allow_pickle=False) as arrays:
+            weights = [arrays[f"arr_{index}"] for index in range(len(arrays))]
+        self._layers = list(zip(weights[::2], weights[1::2], strict=True))
+
+    def __call__(self, features: Floats) -> dict[Member, Floats]:
+        """Each member's probabilities, for studies x features."""
+        signal = ann_input(features)
+        for kernel, bias in self._layers[:-1]:
+            signal = np.maximum(signal @ kernel + bias, 0)
+        kernel, bias = self._layers[-1]
+        return {
+            "rule": rule_answers(features),
+            "xgboost": self._booster.inplace_predict(
+                features, base_margin=rule_margin(features), validate_features=False
+            ),
+            "ann": softmax(signal @ kernel + bias),
+        }
+
+
+def blend(members: Mapping[Member, Floats], precision: Mapping[Member, list[float]]) -> Floats:
+    """Weighs each member's probability of a class by its precision for that class."""
+    total = np.sum([np.array(weights, np.float32) * members[name] for name, weights in precision.items()], 0)
+    return np.asarray(total / total.sum(axis=-1, keepdims=True))

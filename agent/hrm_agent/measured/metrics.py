@@ -1,0 +1,191 @@
+"""The Chicago measurements of one swallow, given its time zero and its landmarks."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from hrm_agent import labels
+from hrm_agent.findings import Measured
+from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, SwallowType
+from hrm_agent.measured.bolus import find_bolus
+from hrm_agent.measured.field import Field
+from hrm_agent.measured.landmarks import Landmarks
+from hrm_agent.measured.onset import Timing
+from hrm_agent.measured.rest import Rest
+from hrm_agent.measured.signals import Array, held, quantile, rows, runs
+from hrm_agent.swallow import RATE_HZ
+
+STRAIN_MMHG = 15
+"""A rise of the stomach and the chest together by this much is a cough or a strain."""
+
+_LONGEST_SWALLOW_S = 20
+_LONGEST_LIFT_CM = 5
+_DECELERATION_REACH_CM = 3
+_LONGEST_PULSE_S = 0.6
+
+
+def swallow_type(dci: float, dl_s: float | None, break_cm: float) -> SwallowType:
+    """Pressurization is kept out of the DCI, so with no separate contraction such a swallow has failed."""
+    if dci < labels.FAILED_DCI:
+        return "failed"
+    if dci < labels.WEAK_DCI:
+        return "weak"
+    if dl_s is not None and dl_s < labels.PREMATURE_DL_S:
+        return "premature"
+    if dci > labels.HYPERCONTRACTILE_DCI:
+        return "hypercontractile"
+    return "fragmented" if break_cm > labels.LARGE_BREAK_CM else "normal"
+
+
+def gastric_pressure(field: Field, gastric_cm: float) -> Array:
+    """The middle reading of the sensors from the gastric landmark down, so no one offset decides the IRP."""
+    return quantile(field.pressure[:, field.between(gastric_cm, gastric_cm + 6)], 0.5, axis=1)
+
+
+def strain(field: Field, rest: Rest, marks: Landmarks) -> Array:
+    """For each row, the rise that the stomach and the chest share."""
+    if marks.gastric is None:
+        return np.zeros(len(field.pressure), np.float32)
+    stomach, body = (
+        field.between(marks.gastric, field.tip_cm),
+        field.between(marks.ues + 4, marks.les_top - 2),
+    )
+    rise = field.pressure - rest.usual_mmhg
+    return np.asarray(np.minimum(rise[:, stomach].min(axis=1), rise[:, body].min(axis=1) + 5))
+
+
+def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measured:
+    start = min(rows(timing.onset_s), len(field.pressure) - 1)
+    stop = start + rows(_LONGEST_SWALLOW_S)
+    if timing.next_s is not None:  # Until then, the next swallow's wave is in the striated muscle.
+        stop = min(stop, rows(timing.next_s + 4))
+    irp_mmhg, resting_mmhg = _junction_pressures(field, start, rest, marks)
+
+    span = field.between(marks.ues, marks.les_top + 0.99)
+    z, pressure = field.positions_cm[span], field.pressure[start:stop, span]
+    edges_cm = np.concatenate(([z[0] - 0.5], (z[1:] + z[:-1]) / 2, [max(z[-1] + 0.5, marks.les_top)]))
+    level = pressure + (rest.chest_mmhg - rest.usual_mmhg[span])
+    inner = field.between(marks.ues + 3, marks.les_top - 0.5)
+    body = slice(max(inner.start - span.start, 0), max(inner.stop - span.start, 1))
+    straining = strain(field, rest, marks)[start:stop] > STRAIN_MMHG
+    bolus = find_bolus(level[:, body], z[body], np.diff(edges_cm)[body], straining)
+
+    # Muscle is what stands out from the pressure that the body shares, and from the sensor's own pulses.
+    pulses_mmhg = (rest.high_mmhg - rest.usual_mmhg)[span]
+    common = bolus.common_mmhg[:, None]
+    muscle = level > common + np.maximum(np.minimum(pulses_mmhg, 25) + 3, 0.3 * (common - rest.chest_mmhg))
+    muscle[:, body] &= ~bolus.trapped
+    muscle[:, body.stop :] &= ~bolus.trapped[:, -1:]
+    muscle = held(muscle & (pressure > CONTOUR_MMHG), rows(_LONGEST_PULSE_S) + 1)
+    contraction = np.where(muscle, pressure, np.float32(CONTOUR_MMHG))
+
+    lengths_cm = np.diff(edges_cm.clip(marks.transition, marks.les_top))
+    excess = contraction - CONTOUR_MMHG
+    first, last = _contraction_rows(excess @ lengths_cm)
+    by_sensor = excess[first:last].sum(axis=0) * lengths_cm / RATE_HZ
+    dci = float(by_sensor.sum())
+    above_lift = float(by_sensor[z < marks.les_top - _LONGEST_LIFT_CM].sum())
+    if above_lift < labels.FAILED_DCI / 4 and irp_mmhg is not None and irp_mmhg > 10:
+        dci = above_lift  # All the rest is a sphincter that never opened, pulled up by shortening.
+
+    contour_mmhg = max(FRONT_MMHG, bolus.compartment_mmhg + 8)
+    deceleration = _deceleration(contraction[:last], first, z, marks, contour_mmhg)
+    dl_s, deceleration_cm = deceleration if deceleration and dci >= labels.FAILED_DCI else (None, None)
+
+    peaks = pressure[: max(last, rows(labels.IRP_WINDOW_S))].max(axis=0)
+    pulsing = (z > marks.ues + 3) & (z < marks.les_top - 1) & (peaks < rest.high_mmhg[span] + 6)
+    break_cm = _longest_break(z, np.where(pulsing, np.minimum(peaks, 10), peaks), marks)
+
+    # The type follows from the numbers as they are published, so that the two never disagree.
+    dci, dl_s, break_cm = round(dci), _rounded(dl_s, 2), round(break_cm, 1)
+    sleeve = marks.sleeve_cm
+    hernia_cm = None
+    if marks.les_bottom is not None and marks.diaphragm is not None:
+        hernia_cm = max(marks.diaphragm - (marks.les_top + marks.les_bottom) / 2, 0)
+    shown = asdict(marks) | ({} if sleeve else {"les_top": None})
+    return Measured(
+        type=swallow_type(dci, dl_s, break_cm),
+        pressurization=bolus.pressurization,
+        irp_mmhg=_rounded(irp_mmhg),
+        dci=dci,
+        dl_s=dl_s,
+        break_cm=break_cm,
+        onset_s=round(timing.onset_s, 2),
+        landmarks_cm={name: _rounded(level_cm) for name, level_cm in shown.items()},  # type: ignore[misc]
+        deceleration_cm=_rounded(deceleration_cm),
+        sleeve_cm=sleeve and (round(sleeve[0], 1), round(sleeve[1], 1)),
+        raised_bolus_pressure=bolus.raised,
+        resting_junction_mmhg=_rounded(resting_mmhg),
+        hernia_cm=_rounded(hernia_cm),
+    )
+
+
+def _rounded(value: float | None, digits: int = 1) -> float | None:
+    return None if value is None else round(value, digits)
+
+
+def _junction_pressures(
+    field: Field, start: int, rest: Rest, marks: Landmarks
+) -> tuple[float | None, float | None]:
+    """The IRP and the resting pressure."""
+    sleeve = marks.sleeve_cm
+    if sleeve is None or marks.gastric is None:
+        return None, None
+    gastric = gastric_pressure(field, marks.gastric)
+    across = field.pressure[:, field.between(*sleeve)].max(axis=1) - gastric
+    resting_mmhg = float(across[rest.quiet].mean())
+    window = slice(start, start + rows(labels.IRP_WINDOW_S))
+    if window.stop > len(across):
+        return None, resting_mmhg
+
+    # A sphincter that lifts out of the sleeve leaves an unbroken ridge above it. One that relaxes breaks
+    # the ridge, and the running minimum then keeps the arriving contraction out.
+    above = field.between(sleeve[0] - _LONGEST_LIFT_CM, sleeve[0])
+    lifted = (field.pressure[window, above] - rest.usual_mmhg[above]).max(axis=1) + rest.chest_mmhg
+    ridge = np.minimum.accumulate(np.maximum(lifted - gastric[window], across[window]))
+    lowest = np.sort(np.maximum(across[window], ridge))[: rows(labels.IRP_LOWEST_S)]
+    return float(lowest.mean()), resting_mmhg
+
+
+def _contraction_rows(strength: Array) -> tuple[int, int]:
+    """The swallow's own contraction, less the tail of the last one and any secondary wave after it."""
+    bursts = [(first, last) for first, last in runs(strength > 3) if first > 0 or last > rows(3)]
+    if not bursts or bursts[0][0] > rows(12):
+        return 0, 0
+    first, last = bursts[0]
+    for begins, ends in bursts[1:]:
+        if begins > rows(labels.IRP_WINDOW_S) and begins - last > rows(1.5):
+            break
+        last = ends
+    return first, last
+
+
+def _deceleration(
+    contraction: Array, first: int, z: Array, marks: Landmarks, contour_mmhg: float
+) -> tuple[float, float] | None:
+    """The time and the level at which the front slows, or None where no front gets near the sphincter."""
+    above = contraction[first:] >= contour_mmhg
+    if len(above) < 2:
+        return None
+    near = (z >= max(marks.les_top - 9, marks.transition)) & (z <= marks.les_top) & above.any(axis=0)
+    sensors = (near & ~(above[0] & (first == 0))).nonzero()[0]
+    top_cm = marks.les_top - _DECELERATION_REACH_CM
+    if len(sensors) == 0 or z[sensors[-1]] < top_cm - 2:
+        return None
+    row = first + above[:, sensors].argmax(axis=0)
+    now, before = contraction[row, sensors], contraction[np.maximum(row - 1, 0), sensors]
+    front_s = (row + 0.5 - (now - contour_mmhg) / np.maximum(now - before, 1e-3)).clip(0) / RATE_HZ
+    # Pressure that shows up below the front ahead of it is bolus or a lifted sphincter.
+    front_s, z = np.maximum.accumulate(front_s), z[sensors]
+    if z[-1] <= top_cm or len(z) < 3:
+        return float(front_s[-1]), float(z[-1])
+    knees_cm = np.arange(max(top_cm, z[0]), z[-1] + 0.01, 0.5)
+    knees_s = np.interp(knees_cm, z, front_s)
+    knee = int((np.interp(knees_cm, z[[0, -1]], front_s[[0, -1]]) - knees_s).argmax())
+    return float(knees_s[knee]), float(knees_cm[knee])
+
+
+def _longest_break(z: Array, peaks: Array, marks: Landmarks) -> float:
+    step_cm = 0.1
+    along = np.interp(np.arange(marks.ues, marks.les_top, step_cm), z, peaks)
+    return step_cm * max((end - start for start, end in runs(along < CONTOUR_MMHG)), default=0)

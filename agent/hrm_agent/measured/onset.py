@@ -1,0 +1,138 @@
+"""Finds the upper sphincter, each swallow, and time zero."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hrm_agent.measured.field import Field
+from hrm_agent.measured.signals import Array, median, rows, runs, spread
+from hrm_agent.swallow import RATE_HZ
+
+REPEAT_S = 2.5
+"""Swallows this close together are one double swallow."""
+INTERRUPTED_S = 5
+RAPID_S = 4
+RAPID_SWALLOWS = 4
+MARK_REACH_S = 6
+"""A swallow further than this from the mark is some other swallow."""
+USUAL_ONSET_S = 4
+
+_PHARYNX_MMHG = 15
+_SHORTEST_SWALLOW_S = 0.9
+
+
+@dataclass(frozen=True)
+class Timing:
+    onset_s: float
+    next_s: float | None = None
+    """The first swallow after time zero."""
+    repeats_s: tuple[float, ...] = ()
+    """The swallows that lead up to time zero, each close behind the one before."""
+    run_length: int = 1
+    """How many swallows follow each other rapidly around time zero."""
+
+
+def find_ues(field: Field) -> float:
+    """The level of the first band of resting pressure below the pharynx."""
+    zone = field.between(0, min(15, 0.42 * field.tip_cm))
+    tone, level_cm = field.level(0.4)[zone], field.positions_cm[zone]
+    # Unlike an offset sensor or a pulsing vessel, the sphincter opens and then clamps shut.
+    swing = field.ordered[-1, zone] - field.ordered[0, zone]
+    score = np.minimum(tone - tone.min(), swing) + 0.05 * np.minimum(swing, 100) - 0.6 * level_cm
+    peak = int(score.argmax())
+    near = slice(max(peak - 1, 0), peak + 2)
+    weights = np.maximum(tone[near] - tone.min(), 1e-3) ** 2
+    return float(weights @ level_cm[near] / weights.sum())
+
+
+def find_swallows(field: Field, ues_cm: float | None = None) -> list[float]:
+    """The start of every relaxation of the upper sphincter that belongs to a swallow, in seconds."""
+    if field.duration_s < 2:
+        return []
+    ues_cm = find_ues(field) if ues_cm is None else ues_cm
+    rise = field.pressure - field.level(0.5)
+    # A cough lifts the whole catheter, and a swallow does not.
+    cough = np.maximum(rise[:, field.between(ues_cm + 5, field.tip_cm)].min(axis=1), 0)
+    sphincter = field.pressure[:, field.between(ues_cm - 1.2, ues_cm + 1.2)].max(axis=1)
+    return _by_pharynx(field, ues_cm, rise, cough, sphincter) or _by_sphincter(
+        field, ues_cm, rise, cough, sphincter
+    )
+
+
+def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
+    """The swallow nearest the mark or, where more follow closely, the last of them."""
+    if not swallows_s:
+        return None
+    aim_s = USUAL_ONSET_S if mark_s is None else mark_s
+    nearest = min(range(len(swallows_s)), key=lambda index: abs(swallows_s[index] - aim_s))
+    if mark_s is not None and abs(swallows_s[nearest] - mark_s) > MARK_REACH_S:
+        return None
+    first, last = _chain(swallows_s, nearest, REPEAT_S)
+    run_first, run_last = _chain(swallows_s, nearest, RAPID_S)
+    return Timing(
+        onset_s=swallows_s[last],
+        next_s=swallows_s[last + 1] if last + 1 < len(swallows_s) else None,
+        repeats_s=tuple(swallows_s[first:last]),
+        run_length=run_last - run_first + 1,
+    )
+
+
+def _chain(swallows_s: list[float], index: int, gap_s: float) -> tuple[int, int]:
+    first = last = index
+    while first > 0 and swallows_s[first] - swallows_s[first - 1] <= gap_s:
+        first -= 1
+    while last + 1 < len(swallows_s) and swallows_s[last + 1] - swallows_s[last] <= gap_s:
+        last += 1
+    return first, last
+
+
+def _by_pharynx(field: Field, ues_cm: float, rise: Array, cough: Array, sphincter: Array) -> list[float]:
+    """The stripping wave is the surest sign: even a weak sphincter's swallows have one."""
+    if ues_cm < 1.6:
+        return []
+    pharynx = field.between(ues_cm - 7, ues_cm - min(2.5, ues_cm - 0.1))
+    wave = spread(rise[:, pharynx], 1, 1).mean(axis=1) - 1.5 * spread(cough, 1, 1)
+    # A stripping wave is over within a second, unlike a change of tone in the sphincter's upper edge.
+    wave += spread(-wave, 8, 8).clip(max=0)
+    tallest = spread(wave, rows(6), rows(6))
+    peaks = (wave >= spread(wave, 7, 7)) & (wave > _PHARYNX_MMHG) & (wave > 0.42 * tallest)
+    onsets_s: list[float] = []
+    last_peak = -RATE_HZ
+    for start, end in runs(peaks):
+        peak = (start + end - 1) // 2
+        if peak - last_peak >= rows(_SHORTEST_SWALLOW_S):
+            onsets_s.append(_relaxation_before(sphincter, peak))
+            last_peak = peak
+    return onsets_s
+
+
+def _relaxation_before(sphincter: Array, peak: int) -> float:
+    """When the sphincter's pressure has fallen most of the way to the nadir before a pharyngeal peak."""
+    start = max(peak - rows(1.3), 0)
+    trace = sphincter[start : peak + 1].tolist()
+    late = max(len(trace) - rows(1), 0)
+    nadir = trace.index(min(trace[late:]), late)
+    depth = max(trace[: nadir + 1]) - trace[nadir]
+    if depth < 8:
+        return max(peak / RATE_HZ - 0.5, 0)
+    opened = nadir
+    while trace[opened - 1] < trace[nadir] + 0.5 * depth:
+        opened -= 1
+    return max(min(start + opened - 0.5, peak - 2), 0) / RATE_HZ
+
+
+def _by_sphincter(field: Field, ues_cm: float, rise: Array, cough: Array, sphincter: Array) -> list[float]:
+    """With no sensor in the pharynx: a relaxation that a contraction follows, which a belch lacks."""
+    tone, floor = median(sphincter), max(float(sphincter.min()), -5)
+    if tone - floor < 8:
+        return []
+    squeeze = rise[:, field.between(ues_cm - 1.2, ues_cm + 5)].max(axis=1) - 2 * cough
+    onsets_s: list[float] = []
+    # After a swallow the sphincter clamps, so a repeat falls from higher up, and may not fall as far.
+    recent = np.maximum(np.minimum(spread(sphincter, 8, 0), spread(sphincter, 0, 10)), tone)
+    for start, end in runs(sphincter < floor + 0.3 * (recent - floor)):
+        brief = 2 <= end - start <= rows(2.5)
+        apart = not onsets_s or start / RATE_HZ - onsets_s[-1] >= _SHORTEST_SWALLOW_S
+        if brief and apart and squeeze[end - 1 : end + rows(1.5)].max() > 18:
+            onsets_s.append(max(start - 0.5, 0) / RATE_HZ)
+    return onsets_s

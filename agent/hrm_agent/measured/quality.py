@@ -1,0 +1,150 @@
+"""Decides whether a swallow counts, and tells the nurse what to do when it does not.
+
+No check here looks at the strength of the contraction, or a study would select for health.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hrm_agent.findings import Note
+from hrm_agent.labels import IRP_WINDOW_S
+from hrm_agent.measured.field import Field
+from hrm_agent.measured.landmarks import Landmarks
+from hrm_agent.measured.metrics import STRAIN_MMHG, strain
+from hrm_agent.measured.onset import INTERRUPTED_S, RAPID_SWALLOWS, Timing, find_swallows
+from hrm_agent.measured.rest import Rest
+from hrm_agent.measured.signals import median, rows
+
+SHORTEST_AFTER_S = 12
+_MOST_BROKEN_SHARE = 0.2
+_WIDEST_BRIDGE_CM = 6
+_WIDEST_JUNCTION_BRIDGE_CM = 2.5
+
+ADVICE = {
+    "interrupted": "repeat: swallowed again too soon",
+    "rapid_swallows": "repeat: one single swallow",
+    "cough": "repeat: cough",
+    "no_swallow": "repeat: no swallow seen",
+    "too_short": "repeat: record for 20 s after the swallow",
+    "sensors_failed": "check the catheter's sensors",
+    "catheter_position": "advance the catheter",
+    "sensor_order": "check the sensor order",
+}
+"""The next step for each note that keeps a swallow from counting."""
+
+NO_SWALLOW = Note(
+    code="no_swallow",
+    message="No swallow was seen near the mark. Check that the upper sphincter shows on the catheter, "
+    "then give the bolus again.",
+)
+FLAT = Note(
+    code="no_swallow",
+    message="The pressures are flat. Check that the catheter is connected and in place, then repeat.",
+)
+REVERSED = Note(
+    code="sensor_order",
+    message="The sensors are in reverse order: the throat shows at the bottom. "
+    "Have the console send the top sensor first, then send the swallow again.",
+)
+NOT_ACROSS = Note(
+    code="catheter_position",
+    message="The catheter does not reach the stomach, or is curled. Advance it, or pull back and pass it "
+    "again, until breathing inverts on the lowest sensors. Then repeat.",
+)
+
+
+def usable(notes: list[Note]) -> bool:
+    return not any(note.code in ADVICE for note in notes)
+
+
+def check_signal(field: Field, mark_s: float | None) -> Note | None:
+    """The faults that leave nothing to read."""
+    sensors, broken = len(field.positions_cm), len(field.broken_cm)
+    if field.duration_s < 2:
+        return too_short(field.duration_s - (mark_s or 0))
+    if broken == sensors or median(field.ordered[-1] - field.ordered[0]) == 0:
+        return FLAT
+    if broken > _MOST_BROKEN_SHARE * sensors:
+        return _sensors_failed(f"{broken} of {sensors} sensors are dead, stuck or far off")
+    return REVERSED if _reversed(field) else None
+
+
+def too_short(after_s: float) -> Note:
+    return Note(
+        code="too_short",
+        message=f"Only {max(after_s, 0):.1f} s were recorded after the swallow, of at least {SHORTEST_AFTER_S}. "
+        "Repeat, and record for 20 s.",
+    )
+
+
+def check_swallow(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> list[Note]:
+    notes = [*_check_timing(field, timing), *_check_sensors(field, timing, marks)]
+    if marks.sleeve_cm is None:
+        notes.append(NOT_ACROSS)
+    start = rows(timing.onset_s)
+    shared = strain(field, rest, marks)[start : start + rows(IRP_WINDOW_S)]
+    if shared.max(initial=0) > STRAIN_MMHG:
+        message = f"A cough or strain came {shared.argmax() / rows(1):.0f} s after the swallow."
+        notes.append(Note(code="cough", message=f"{message} Let the patient settle for 30 s, then repeat."))
+    return sorted(notes, key=lambda note: note.code not in ADVICE)
+
+
+def _check_timing(field: Field, timing: Timing) -> list[Note]:
+    notes = []
+    again = "Wait 30 s, then repeat, asking for one swallow only."
+    if timing.run_length >= RAPID_SWALLOWS:
+        message = f"{timing.run_length} swallows came in quick succession. {again}"
+        notes.append(Note(code="rapid_swallows", message=message))
+    elif timing.next_s is not None and timing.next_s - timing.onset_s <= INTERRUPTED_S:
+        message = f"Another swallow {timing.next_s - timing.onset_s:.1f} s later cut this one short. {again}"
+        notes.append(Note(code="interrupted", message=message))
+    elif timing.repeats_s:
+        count, last = ("Two", "second") if len(timing.repeats_s) == 1 else ("Three", "third")
+        gaps = " and ".join(f"{b - a:.1f}" for a, b in pairwise([*timing.repeats_s, timing.onset_s]))
+        message = f"{count} swallows {gaps} s apart; timed from the {last}."
+        notes.append(Note(code="double_swallow", message=message))
+    if field.duration_s - timing.onset_s < SHORTEST_AFTER_S:
+        notes.append(too_short(field.duration_s - timing.onset_s))
+    return notes
+
+
+def _check_sensors(field: Field, timing: Timing, marks: Landmarks) -> list[Note]:
+    for start_s, end_s in field.dropouts_s:
+        if start_s < timing.onset_s + SHORTEST_AFTER_S and end_s > timing.onset_s:
+            return [_sensors_failed(f"The catheter gave no samples for {end_s - start_s:.1f} s")]
+    if not field.broken_cm:
+        return []
+    broken = np.array(field.broken_cm)
+    where = ", ".join(f"{level_cm:g}" for level_cm in broken)
+    working = np.setdiff1d(field.positions_cm, broken)
+    after = working.searchsorted(broken).clip(1, len(working) - 1)
+    bridges_cm = working[after] - working[after - 1]
+    if sleeve := marks.sleeve_cm:
+        across = (broken >= sleeve[0]) & (broken <= sleeve[1])
+        if across.sum() > 2 or (across.sum() == 2 and bridges_cm[across].max() > _WIDEST_JUNCTION_BRIDGE_CM):
+            return [_sensors_failed(f"The sensors at {where} cm have failed, too many across the junction")]
+        if working[-1] <= sleeve[1]:
+            return [_sensors_failed(f"The sensors at {where} cm have failed, leaving none in the stomach")]
+    if (bridges_cm[broken < marks.les_top] > _WIDEST_BRIDGE_CM).any():
+        return [_sensors_failed(f"The sensors at {where} cm have failed, too many in a row")]
+    message = (
+        f"Dead, stuck or far-off sensor at {where} cm, bridged from its neighbours. Check it after the study."
+    )
+    return [Note(code="sensor_repaired", message=message)]
+
+
+def _sensors_failed(finding: str) -> Note:
+    advice = "Check the connector, flush or recalibrate the catheter, then repeat."
+    return Note(code="sensors_failed", message=f"{finding}. {advice}")
+
+
+def _reversed(field: Field) -> bool:
+    """The throat's striated muscle is far quicker than anything at the junction."""
+    pressure = field.pressure
+    jolts = np.abs(pressure[2:] + pressure[:-2] - 2 * pressure[1:-1])
+    jolts -= 1.5 * jolts[:, len(field.positions_cm) // 2, None]  # A cough jolts every sensor.
+    sharpest = jolts.max(axis=0)
+    top = sharpest[field.between(0, 0.3 * field.tip_cm)].max()
+    bottom = sharpest[field.between(0.7 * field.tip_cm, field.tip_cm)].max()
+    return bool(bottom > 1.6 * top and bottom > 10 and find_swallows(field.reversed()))

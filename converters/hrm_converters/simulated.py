@@ -1,0 +1,78 @@
+"""Simulated studies as a lab would meet them: any catheter, rate and system."""
+
+import multiprocessing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from rich.progress import track
+
+from hrm_agent.labels import SYSTEMS, Outcome
+from hrm_agent.learned.picture import picture_of
+from hrm_agent.measured.quality import usable
+from hrm_agent.measured.reader import examine
+from hrm_agent.simulator import CASE_MIX, Fault, SimulatedStudy, simulate_study
+from hrm_agent.simulator.catheter import draw_spacing
+from hrm_converters.corpus import Example, LabelledStudy
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+Case = tuple[int, Outcome]
+
+# Rare disorders are drawn more often than they occur, so that the networks see enough of their swallows.
+TRAINING_MIX = {outcome: share**0.5 for outcome, share in CASE_MIX.items()}
+_BROKEN_SENSOR_SHARE = 0.03
+
+
+def cases(count: int, seed: int, mix: Mapping[Outcome, float], unseen: bool) -> list[Case]:
+    """Seeds and diagnoses in the shares of `mix`. Unseen seeds are odd, and training only takes even ones."""
+    outcomes, bounds = list(mix), np.cumsum(list(mix.values()))
+    chosen = bounds.searchsorted((np.arange(count) + 0.5) / count * bounds[-1])
+    return [(2 * ((seed << 32) + index) + unseen, outcomes[each]) for index, each in enumerate(chosen)]
+
+
+def varied_study(case: Case, rates_hz: Sequence[float], noise_mmhg: float | None = None) -> SimulatedStudy:
+    seed, outcome = case
+    rng = np.random.default_rng([seed, 1])
+    faults: dict[int, Fault] = {
+        i: "sensor_repaired" for i in range(15) if rng.random() < _BROKEN_SENSOR_SHARE
+    }
+    return simulate_study(
+        seed,
+        outcome,
+        system=SYSTEMS[rng.choice(len(SYSTEMS), p=[0.55, 0.15, 0.1, 0.2])],
+        catheter_cm=draw_spacing(rng),
+        sample_rate_hz=rates_hz[rng.integers(len(rates_hz))],
+        faults=faults,
+        noise_mmhg=noise_mmhg,
+    )
+
+
+def training_study(case: Case) -> LabelledStudy:
+    rng = np.random.default_rng([case[0], 2])
+    study = varied_study(case, [20], noise_mmhg=0.2 + 7 * rng.random() ** 4)
+    examples = []
+    for each in study.swallows:
+        swallow = each.swallow
+        if rng.random() < 0.1:  # Consoles and files do not always give the whole window.
+            skipped = int(rng.uniform(0, 3) * swallow.sample_rate_hz)
+            kept = swallow.pressure[skipped : int(rng.uniform(18, 24) * swallow.sample_rate_hz)]
+            swallow = replace(
+                swallow, pressure=kept, onset_s=each.truth.onset_s - skipped / swallow.sample_rate_hz
+            )
+        examined = examine(swallow)
+        if usable(examined.notes) and (picture := picture_of(examined)) is not None:
+            examples.append(Example(picture, each.position, each.truth))
+    return LabelledStudy(str(case[0]), study.system, study.label, examples, simulated=True)
+
+
+def training_studies(count: int, seed: int) -> Iterator[LabelledStudy]:
+    return on_all_cores(training_study, cases(count, seed, TRAINING_MIX, unseen=False), "Simulating")
+
+
+def on_all_cores(work: Callable[[Job], Done], jobs: Sequence[Job], description: str) -> Iterator[Done]:
+    # TensorFlow's threads do not survive a fork.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        yield from track(pool.map(work, jobs, chunksize=4), description, total=len(jobs))

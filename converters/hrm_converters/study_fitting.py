@@ -1,0 +1,124 @@
+"""Trains XGBoost and the ANN on the CNNs' predictions, and weighs them for the blend."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+import xgboost
+from numpy.typing import NDArray
+from rich.progress import track
+
+from hrm_agent.labels import LABELS, MERGED, SYSTEMS, Criteria
+from hrm_agent.learned.features import features
+from hrm_agent.learned.networks import Task, as_learned
+from hrm_agent.learned.study_models import Member, StudyModels, ann_input, rule_margin
+from hrm_agent.simulator import CASE_MIX
+from hrm_agent.swallow import Floats
+from hrm_converters.corpus import Corpus, Split
+
+BLENDED: tuple[Member, ...] = ("xgboost", "ann")
+_ANN_WIDTHS = (50, 50, 25, 25, 25)
+_CUTS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Studies:
+    features: Floats
+    labels: NDArray[np.intp]
+    weights: Floats
+    whole: NDArray[np.bool_]
+
+
+def gather(corpus: Corpus, split: Split, outputs: Mapping[Task, Floats], seed: int) -> Studies:
+    """Each study whole and cut short at random, always under the diagnosis of the whole."""
+    rng = np.random.default_rng(seed)
+    rows, owners, whole = [], [], []
+    for study in track(corpus.studies_in(split), f"Cutting {split} studies short"):
+        swallows = corpus.swallows_of(study)
+        read = [as_learned({task: output[row] for task, output in outputs.items()}) for row in swallows]
+        upright = corpus.swallows["upright"][swallows]
+        primary = [each for each, up in zip(read, upright, strict=True) if up == upright.all()]
+        secondary = [each for each, up in zip(read, upright, strict=True) if up != upright.all()]
+        criteria = Criteria(
+            SYSTEMS[corpus.studies["system"][study]], "upright" if upright.all() else "supine"
+        )
+        for cut in range(_CUTS + 2 if primary else 0):
+            length = len(read) if cut == 0 else len(primary) if cut == 1 else rng.integers(1, len(read) + 1)
+            first = [primary[index] for index in rng.permutation(len(primary))[:length]]
+            # Some labs sit the patient up first.
+            other = len(secondary) if cut > 1 and rng.random() < 0.1 else max(length - len(primary), 0)
+            rows.append(features(first, secondary[:other], criteria))
+            owners.append(study)
+            whole.append(cut == 0)
+    chosen = corpus.studies[owners]
+    weights = _case_mix_weights(chosen["label"], chosen["simulated"])
+    return Studies(np.array(rows, np.float32), chosen["label"].astype(np.intp), weights, np.array(whole))
+
+
+def _case_mix_weights(labels: NDArray[np.int8], simulated: NDArray[np.bool_]) -> Floats:
+    """Brings simulated studies back to a clinic's case mix, which the probabilities must assume."""
+    wanted = np.array([sum(share for k, share in CASE_MIX.items() if MERGED[k] == label) for label in LABELS])
+    drawn = (np.bincount(labels[simulated], minlength=len(LABELS)) + 1) / (simulated.sum() + len(LABELS))
+    return np.where(simulated, (wanted / drawn)[labels], 1).astype(np.float32)
+
+
+def fit_xgboost(train: Studies, validation: Studies, seed: int) -> bytes:
+    matrices = [
+        xgboost.DMatrix(
+            each.features, each.labels, weight=each.weights, base_margin=rule_margin(each.features)
+        )
+        for each in (train, validation)
+    ]
+    settings = {"objective": "multi:softprob", "num_class": len(LABELS), "max_depth": 4, "eta": 0.3}
+    settings |= {"min_child_weight": 10, "lambda": 10, "seed": seed}
+    booster = xgboost.train(
+        settings,
+        matrices[0],
+        120,
+        evals=[(matrices[1], "validation")],
+        early_stopping_rounds=10,
+        verbose_eval=10,
+    )
+    return bytes(booster[: booster.best_iteration + 1].save_raw("ubj"))
+
+
+def fit_ann(train: Studies, validation: Studies) -> bytes:
+    inputs = ann_input(train.features)
+    hidden = [keras.layers.Dense(width, activation="relu") for width in _ANN_WIDTHS]
+    ann = keras.Sequential(
+        [keras.Input(inputs.shape[1:]), *hidden, keras.layers.Dense(len(LABELS), "softmax")]
+    )
+    ann.compile(
+        keras.optimizers.AdamW(3e-3, weight_decay=0.05), "sparse_categorical_crossentropy", jit_compile=False
+    )
+    ann.fit(
+        inputs,
+        train.labels,
+        sample_weight=train.weights,
+        validation_data=(ann_input(validation.features), validation.labels, validation.weights),
+        batch_size=min(256, len(inputs) // 8 + 1),
+        epochs=40,
+        callbacks=[
+            keras.callbacks.ReduceLROnPlateau(factor=0.3, patience=2),
+            keras.callbacks.EarlyStopping(patience=6, restore_best_weights=True),
+        ],
+        verbose=2,
+    )
+    saved = io.BytesIO()
+    np.savez(saved, *ann.get_weights())
+    return saved.getvalue()
+
+
+def precision(models: StudyModels, validation: Studies) -> dict[Member, list[float]]:
+    """On validation studies, since precision on the training ones flatters a member that overfits."""
+    members = models(validation.features)
+    weights = {}
+    for name in BLENDED:
+        said = members[name].argmax(axis=1)
+        right = np.bincount(said, validation.weights * (said == validation.labels), len(LABELS))
+        # A class that a member never names gets even odds, rather than a weight of zero.
+        shares = (right + 0.5) / (np.bincount(said, validation.weights, len(LABELS)) + 1)
+        weights[name] = shares.round(4).tolist()
+    return weights
