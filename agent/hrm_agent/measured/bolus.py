@@ -8,58 +8,80 @@ from dataclasses import dataclass
 import numpy as np
 
 from hrm_agent.labels import PRESSURIZED_MMHG, RAISED_BOLUS_MMHG, Pressurization
-from hrm_agent.measured.signals import Array, held, rows, spread
+from hrm_agent.measured.signals import Array, held, median, quantile, rows, spread
 
 _HELD_S = 0.5
-_SHORTEST_CAVITY_CM = 3.5
+_SHORTEST_CAVITY_CM = 4
 _HIGHEST_COMPARTMENT_MMHG = 85
 
 
 @dataclass(frozen=True, eq=False)
 class Bolus:
-    pressurization: Pressurization
-    raised: bool
+    whole_mmhg: float
+    """The highest pressure held evenly from one sphincter to the other."""
+    nearly_whole_mmhg: float
+    """The same, allowing for a contraction at the top."""
     compartment_mmhg: float
     """The highest pressure held between the front and the junction."""
-    common_mmhg: Array
-    """For each row, the pressure that the whole body shares."""
+    shared_mmhg: Array
+    """For each row, the most that the pressure common to the whole body can account for."""
     trapped: Array
     """Rows x sensors: where the pressure is that of the fluid ahead of the front."""
 
+    def pressurization(self, contracts: bool) -> Pressurization:
+        """Pressure below a contraction at the top is a compartment only if that contraction travels on."""
+        if (self.whole_mmhg if contracts else self.nearly_whole_mmhg) >= PRESSURIZED_MMHG:
+            return "panesophageal"
+        return "compartmentalized" if self.highest_mmhg >= PRESSURIZED_MMHG else "normal"
 
-def find_bolus(level: Array, z: Array, lengths_cm: Array, straining: Array) -> Bolus:
+    @property
+    def highest_mmhg(self) -> float:
+        return max(self.compartment_mmhg, self.nearly_whole_mmhg)
+
+
+def find_bolus(level: Array, z: Array, straining: Array, chest_mmhg: float) -> Bolus:
     """`level` is the body's pressure from time zero, freed of sensor offsets; `z` its sensors' levels."""
     ordered = np.sort(level, axis=1)
-    lowest, middle = ordered[:, len(z) // 12], ordered[:, len(z) // 2]
-    uniform = middle < 1.25 * np.maximum(lowest, 0) + 5
-    common = np.where(uniform, middle, lowest)
-    panesophageal = _held_level(common, uniform & ~straining) >= PRESSURIZED_MMHG
+    lowest, middle = ordered[:, len(z) // 18], ordered[:, len(z) // 2]
+    even_mmhg = 1.25 * np.maximum(lowest, 0) + 5
+    uniform = middle < even_mmhg
+    throughout = uniform & (ordered[:, len(z) * 5 // 6] < even_mmhg + 3)
+    compartment_mmhg, trapped = _compartment(level, z, straining)
+    return Bolus(
+        whole_mmhg=_held_level(middle, throughout & ~straining),
+        nearly_whole_mmhg=_held_level(middle, uniform & ~straining),
+        compartment_mmhg=compartment_mmhg,
+        shared_mmhg=np.where(uniform, middle + 0.2 * np.maximum(middle - chest_mmhg - 10, 0), lowest),
+        trapped=trapped,
+    )
 
-    upper = max(int(z.searchsorted(z[-1] - _SHORTEST_CAVITY_CM + 0.6)), 1)
-    front = level[:, :upper].argmax(axis=1)
-    ahead = np.arange(len(z)) > front[:, None]
-    floor = np.where(ahead, level, np.float32(1e4)).min(axis=1)
-    flat = ahead & (level < (floor + np.maximum(0.12 * floor, 5))[:, None])
-    cavity = (level * flat).sum(axis=1) / np.maximum(flat.sum(axis=1), 1)
-    closed = (flat @ lengths_cm >= _SHORTEST_CAVITY_CM) & ~straining & (cavity < _HIGHEST_COMPARTMENT_MMHG)
-    closed &= level[:, :upper].max(axis=1) > 1.35 * cavity + 8
-    compartment_mmhg = _held_level(cavity, closed)
 
-    trapped = np.zeros(level.shape, bool)
-    if compartment_mmhg >= RAISED_BOLUS_MMHG - 3:
-        closed = held(closed & (cavity >= RAISED_BOLUS_MMHG - 3), rows(_HELD_S))
-        # The last of the fluid fills too few sensors to be known by its flatness.
-        time = np.arange(len(level))[:, None]
-        waiting = (time >= closed.argmax() - rows(1)) & (time < level.argmax(axis=0))
-        trapped = ahead & (level < 1.1 * compartment_mmhg + 4) & (waiting | closed[:, None])
+def _compartment(level: Array, z: Array, straining: Array) -> tuple[float, Array]:
+    """Looks for a shelf of even, steady pressure between a higher contraction and the junction."""
+    top = min(int(z.searchsorted(z[-1] - _SHORTEST_CAVITY_CM)), len(z) - 2)
+    if top < 1:
+        return 0, np.zeros(level.shape, bool)
+    distal = level[:, top:]
+    shelf = quantile(distal, 0.5, axis=1)
+    slack = np.maximum(0.1 * shelf, 4)[:, None]
+    # One sensor may be on a vessel or on the sphincter's edge.
+    flat = (np.abs(distal - shelf[:, None]) > slack).sum(axis=1) <= (distal.shape[1] > 2)
+    steady = np.abs(shelf - shelf[np.maximum(np.arange(len(shelf)) - 3, 0)]) < 3 + 0.12 * shelf
 
-    pressurization: Pressurization = "normal"
-    if panesophageal:
-        pressurization = "panesophageal"
-    elif compartment_mmhg >= PRESSURIZED_MMHG:
-        pressurization = "compartmentalized"
-    raised = panesophageal or compartment_mmhg >= RAISED_BOLUS_MMHG
-    return Bolus(pressurization, raised, compartment_mmhg, common, trapped)
+    upwards = level[:, top - 1 :: -1]
+    joined = upwards * np.logical_and.accumulate(upwards > shelf[:, None] - 2 * slack, axis=1)
+    ahead = np.arange(len(z)) >= top - joined.argmax(axis=1)[:, None]
+    time, peaks_at = np.arange(len(level)), level.argmax(axis=0)
+    # A contraction that is barely higher still shows itself by being yet to reach the shelf.
+    awaited = (time < median(peaks_at[top:]) - rows(0.7)) & (shelf < median(distal.max(axis=0)) - 5)
+    closed = joined.max(axis=1) > np.where(awaited, 1.1 * shelf + 5, 1.5 * shelf + 8)
+    closed &= flat & steady & ~straining & (shelf < _HIGHEST_COMPARTMENT_MMHG)
+    mmhg = _held_level(shelf, closed)
+    if mmhg < RAISED_BOLUS_MMHG - 3:
+        return mmhg, np.zeros(level.shape, bool)
+    # The first and the last of the fluid show no shelf, but they too come before the level's own peak.
+    closed = held(closed & (shelf >= RAISED_BOLUS_MMHG - 3), rows(_HELD_S))
+    return mmhg, ahead & (level < 1.1 * mmhg + 4) & ((time[:, None] < peaks_at) | closed[:, None])
 
 
 def _held_level(pressure: Array, valid: Array) -> float:

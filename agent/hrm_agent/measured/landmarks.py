@@ -21,6 +21,8 @@ from hrm_agent.measured.signals import Array, median, quantile, rows
 _SHORTEST_BODY_CM = 15
 _LARGEST_HERNIA_CM = 8
 _BLOCK_ROWS = 5
+_IN_CHEST = 0.35
+_IN_ABDOMEN = -0.15
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,10 @@ def find_landmarks(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> L
     swallow = blocks[first : first + rows(14) // _BLOCK_ROWS]
 
     following = _following_chest(blocks, rest, mid_body(field, ues_cm))
-    inversion = _inversion(z, following, ues_cm)
-    junction = _junction(field, rest, swallow, following, inversion, ues_cm)
+    chest_ends = _crossing(z, following, _IN_CHEST, ues_cm)
+    inversion = chest_ends and (_crossing(z, following, _IN_ABDOMEN, ues_cm) or chest_ends)
+    crossing = (chest_ends, inversion) if chest_ends and inversion else None
+    junction = _junction(field, rest, swallow, following, crossing, ues_cm)
     peaks = swallow.max(axis=0)
     if junction is None:
         return Landmarks(ues_cm, _transition(field, peaks, ues_cm, field.tip_cm), field.tip_cm)
@@ -100,6 +104,7 @@ def _following_chest(blocks: Array, rest: Rest, body: slice) -> Array | None:
     chest = quantile(change[:, body], 0.5, axis=1)
     excess = blocks - rest.high_mmhg
     calm = np.maximum(excess[3:], excess[:-3]) < 8
+    calm &= (~calm[:, body]).sum(axis=1, keepdims=True) < 2
     weights = np.where(calm, chest.clip(-6, 6)[:, None], 0)
     power = (weights * weights).sum(axis=0)
     if median(power[body]) < 8:
@@ -107,12 +112,12 @@ def _following_chest(blocks: Array, rest: Rest, body: slice) -> Array | None:
     return np.asarray((weights * change.clip(-6, 6)).sum(axis=0) / (power + 2))
 
 
-def _inversion(z: Array, following: Array | None, ues_cm: float) -> float | None:
-    """The level that best parts the sensors that follow the chest from those that do not."""
+def _crossing(z: Array, following: Array | None, threshold: float, ues_cm: float) -> float | None:
+    """The level that best parts the sensors that follow the chest by this much from those that do not."""
     first = int(z.searchsorted(ues_cm + _SHORTEST_BODY_CM - 2))
     if following is None or first >= len(z) - 1:
         return None
-    votes = (following[first:] - 0.3).clip(-0.5, 0.5)
+    votes = (following[first:] - threshold).clip(-0.5, 0.5)
     last_in_chest = first + int(votes.cumsum().argmax())
     if last_in_chest == len(z) - 1:
         return None
@@ -120,14 +125,23 @@ def _inversion(z: Array, following: Array | None, ues_cm: float) -> float | None
 
 
 def _junction(
-    field: Field, rest: Rest, swallow: Array, following: Array | None, inversion: float | None, ues_cm: float
+    field: Field,
+    rest: Rest,
+    swallow: Array,
+    following: Array | None,
+    crossing_cm: tuple[float, float] | None,
+    ues_cm: float,
 ) -> tuple[float, float, float | None] | None:
-    """The borders of the lower sphincter and the level of the diaphragm, or None if not crossed."""
+    """The borders of the lower sphincter and the level of the diaphragm, or None if not crossed.
+
+    `crossing_cm` is where the chest's breathing fades, and where the abdomen's takes over.
+    """
     z, usual, chest = field.positions_cm, rest.usual_mmhg, rest.chest_mmhg
     highest_cm = ues_cm + _SHORTEST_BODY_CM
     if highest_cm > field.tip_cm - 2:
         return None
-    gastric = median(usual[field.between((inversion or field.tip_cm - 6) + 4, field.tip_cm)])
+    fades_cm, inverts_cm = crossing_cm or (highest_cm, field.tip_cm - 5)
+    gastric = median(usual[field.between(max(inverts_cm + 3, field.tip_cm - 6), field.tip_cm)])
     tone = usual - max(chest, gastric)
     let_go = np.minimum(usual - quantile(swallow[2:14], 0.2), usual - chest)
     wave = swallow.max(axis=0) - np.maximum(rest.high_mmhg, gastric + 10)
@@ -135,27 +149,24 @@ def _junction(
 
     score = np.minimum(tone, 12) + 0.15 * np.minimum(tone, 60) + np.minimum(let_go, 12)
     score -= 0.5 * (beyond - 15).clip(0, 50)
-    if inversion is None:
-        zone = field.between(highest_cm, field.tip_cm - 2)
-    else:
-        zone = field.between(max(inversion - _LARGEST_HERNIA_CM, highest_cm), inversion + 3)
-        score -= 1.5 * np.maximum(np.abs(z - inversion - 0.5) - 1.5, 0)
+    if crossing_cm:
+        score -= 1.5 * np.maximum(fades_cm - 1 - z, 0) + (5 * (z - inverts_cm - 2.5)).clip(0, 30)
+    zone = field.between(max(fades_cm - _LARGEST_HERNIA_CM, highest_cm), field.tip_cm - 1)
     les = zone.start + int(score[zone].argmax())
-    if inversion is None and (tone[les] < 8 or (following is not None and gastric - chest < 3)):
+    if not crossing_cm and (tone[les] < 8 or (following is not None and gastric - chest < 3)):
         return None
 
     top, bottom = _borders(z, usual, les, chest, gastric)
-    if tone[les] < 4 and let_go[les] < 4 and inversion is not None:
-        top, bottom = inversion - 0.7, inversion + 1.7
-    diaphragm = None
-    if following is not None and inversion is not None:
-        zone = field.between(max(inversion - 0.5, top), max(inversion + 3.5, top + _LARGEST_HERNIA_CM))
-        pulses = (rest.high_mmhg - rest.low_mmhg)[zone] * (-following[zone]).clip(0.01, 1)
-        diaphragm = float(z[zone][(pulses * np.exp(-0.1 * (z[zone] - inversion))).argmax()])
-        diaphragm = min(diaphragm, max(field.tip_cm - 3, inversion))
+    if tone[les] < 4 and let_go[les] < 4:
+        top, bottom = (fades_cm + inverts_cm) / 2 - 0.7, (fades_cm + inverts_cm) / 2 + 1.7
     if field.tip_cm - z[les] < 1.5 or field.tip_cm - bottom < 0.5:
         return None
-    return top, bottom, diaphragm
+    if following is None or not crossing_cm:
+        return top, bottom, None
+    zone = field.between(max(fades_cm - 0.5, top), max(inverts_cm + 3.5, top + _LARGEST_HERNIA_CM))
+    pulses = (rest.high_mmhg - rest.low_mmhg)[zone] * (-following[zone]).clip(0.01, 1)
+    diaphragm = float(z[zone][(pulses * np.exp(-0.1 * (z[zone] - inverts_cm))).argmax()])
+    return top, bottom, min(diaphragm, max(field.tip_cm - 3, fades_cm))
 
 
 def _borders(z: Array, usual: Array, les: int, chest: float, gastric: float) -> tuple[float, float]:

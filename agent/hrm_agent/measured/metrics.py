@@ -12,7 +12,7 @@ from hrm_agent.measured.field import Field
 from hrm_agent.measured.landmarks import Landmarks
 from hrm_agent.measured.onset import Timing
 from hrm_agent.measured.rest import Rest
-from hrm_agent.measured.signals import Array, held, quantile, rows, runs
+from hrm_agent.measured.signals import Array, held, median, quantile, rows, runs
 from hrm_agent.swallow import RATE_HZ
 
 STRAIN_MMHG = 15
@@ -22,6 +22,7 @@ _LONGEST_SWALLOW_S = 20
 _LONGEST_LIFT_CM = 5
 _DECELERATION_REACH_CM = 3
 _LONGEST_PULSE_S = 0.6
+_LARGEST_OFFSET_MMHG = 14
 
 
 def swallow_type(dci: float, dl_s: float | None, break_cm: float) -> SwallowType:
@@ -64,16 +65,17 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     span = field.between(marks.ues, marks.les_top + 0.99)
     z, pressure = field.positions_cm[span], field.pressure[start:stop, span]
     edges_cm = np.concatenate(([z[0] - 0.5], (z[1:] + z[:-1]) / 2, [max(z[-1] + 0.5, marks.les_top)]))
-    level = pressure + (rest.chest_mmhg - rest.usual_mmhg[span])
-    inner = field.between(marks.ues + 3, marks.les_top - 0.5)
+    level = pressure - np.minimum(rest.usual_mmhg[span] - rest.chest_mmhg, _LARGEST_OFFSET_MMHG)
+    inner = field.between(marks.ues + 2.5, marks.les_top - 0.5)
     body = slice(max(inner.start - span.start, 0), max(inner.stop - span.start, 1))
+    for edge in (body.start, body.stop - 1):  # A sphincter's fringe is no offset: bolus pressure replaces it.
+        level[:, edge] = np.maximum(level[:, edge], pressure[:, edge])
     straining = strain(field, rest, marks)[start:stop] > STRAIN_MMHG
-    bolus = find_bolus(level[:, body], z[body], np.diff(edges_cm)[body], straining)
+    bolus = find_bolus(level[:, body], z[body], straining, rest.chest_mmhg)
 
     # Muscle is what stands out from the pressure that the body shares, and from the sensor's own pulses.
-    pulses_mmhg = (rest.high_mmhg - rest.usual_mmhg)[span]
-    common = bolus.common_mmhg[:, None]
-    muscle = level > common + np.maximum(np.minimum(pulses_mmhg, 25) + 3, 0.3 * (common - rest.chest_mmhg))
+    own_mmhg = np.minimum(rest.high_mmhg - rest.usual_mmhg, 25) + 3 + rest.usual_mmhg - rest.chest_mmhg
+    muscle = pressure > bolus.shared_mmhg[:, None] + own_mmhg[span]
     muscle[:, body] &= ~bolus.trapped
     muscle[:, body.stop :] &= ~bolus.trapped[:, -1:]
     muscle = held(muscle & (pressure > CONTOUR_MMHG), rows(_LONGEST_PULSE_S) + 1)
@@ -85,7 +87,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     by_sensor = excess[first:last].sum(axis=0) * lengths_cm / RATE_HZ
     dci = float(by_sensor.sum())
     above_lift = float(by_sensor[z < marks.les_top - _LONGEST_LIFT_CM].sum())
-    if above_lift < labels.FAILED_DCI / 4 and irp_mmhg is not None and irp_mmhg > 10:
+    if above_lift < min(labels.FAILED_DCI, dci / 5) and irp_mmhg is not None and irp_mmhg > 10:
         dci = above_lift  # All the rest is a sphincter that never opened, pulled up by shortening.
 
     contour_mmhg = max(FRONT_MMHG, bolus.compartment_mmhg + 8)
@@ -94,6 +96,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
 
     peaks = pressure[: max(last, rows(labels.IRP_WINDOW_S))].max(axis=0)
     pulsing = (z > marks.ues + 3) & (z < marks.les_top - 1) & (peaks < rest.high_mmhg[span] + 6)
+    pulsing &= rest.high_mmhg[span] > median(rest.high_mmhg[span]) + 6
     break_cm = _longest_break(z, np.where(pulsing, np.minimum(peaks, 10), peaks), marks)
 
     # The type follows from the numbers as they are published, so that the two never disagree.
@@ -105,7 +108,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     shown = asdict(marks) | ({} if sleeve else {"les_top": None})
     return Measured(
         type=swallow_type(dci, dl_s, break_cm),
-        pressurization=bolus.pressurization,
+        pressurization=bolus.pressurization(contracts=dci >= labels.FAILED_DCI),
         irp_mmhg=_rounded(irp_mmhg),
         dci=dci,
         dl_s=dl_s,
@@ -114,7 +117,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
         landmarks_cm={name: _rounded(level_cm) for name, level_cm in shown.items()},  # type: ignore[misc]
         deceleration_cm=_rounded(deceleration_cm),
         sleeve_cm=sleeve and (round(sleeve[0], 1), round(sleeve[1], 1)),
-        raised_bolus_pressure=bolus.raised,
+        raised_bolus_pressure=bolus.highest_mmhg >= labels.RAISED_BOLUS_MMHG,
         resting_junction_mmhg=_rounded(resting_mmhg),
         hernia_cm=_rounded(hernia_cm),
     )
@@ -175,6 +178,10 @@ def _deceleration(
     row = first + above[:, sensors].argmax(axis=0)
     now, before = contraction[row, sensors], contraction[np.maximum(row - 1, 0), sensors]
     front_s = (row + 0.5 - (now - contour_mmhg) / np.maximum(now - before, 1e-3)).clip(0) / RATE_HZ
+    # A long wait between the contour and the upstroke means that the contour was crossed by something else.
+    own = contraction[first:, sensors]
+    upstroke_s = (first + (own >= 0.6 * own.max(axis=0)).argmax(axis=0)) / RATE_HZ
+    front_s = np.where(upstroke_s - front_s > 1.5, upstroke_s - 0.6, front_s)
     # Pressure that shows up below the front ahead of it is bolus or a lifted sphincter.
     front_s, z = np.maximum.accumulate(front_s), z[sensors]
     if z[-1] <= top_cm or len(z) < 3:

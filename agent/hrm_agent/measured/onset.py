@@ -18,7 +18,9 @@ MARK_REACH_S = 6
 USUAL_ONSET_S = 4
 
 _PHARYNX_MMHG = 15
+_SQUEEZE_MMHG = 18
 _SHORTEST_SWALLOW_S = 0.9
+_USUAL_LEAD_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,11 @@ def find_ues(field: Field) -> float:
     return float(weights @ level_cm[near] / weights.sum())
 
 
-def find_swallows(field: Field, ues_cm: float | None = None) -> list[float]:
-    """The start of every relaxation of the upper sphincter that belongs to a swallow, in seconds."""
+def find_swallows(field: Field, ues_cm: float | None = None, expected: bool = False) -> list[float]:
+    """The start of every relaxation of the upper sphincter that belongs to a swallow, in seconds.
+
+    Where a swallow is `expected` and nothing else shows one, a deep relaxation alone will do.
+    """
     if field.duration_s < 2:
         return []
     ues_cm = find_ues(field) if ues_cm is None else ues_cm
@@ -54,9 +59,17 @@ def find_swallows(field: Field, ues_cm: float | None = None) -> list[float]:
     # A cough lifts the whole catheter, and a swallow does not.
     cough = np.maximum(rise[:, field.between(ues_cm + 5, field.tip_cm)].min(axis=1), 0)
     sphincter = field.pressure[:, field.between(ues_cm - 1.2, ues_cm + 1.2)].max(axis=1)
-    return _by_pharynx(field, ues_cm, rise, cough, sphincter) or _by_sphincter(
-        field, ues_cm, rise, cough, sphincter
-    )
+    if onsets_s := _by_pharynx(field, ues_cm, rise, cough, sphincter):
+        return onsets_s
+    # With no sensor in the pharynx, a swallow is a relaxation that a contraction follows, as a belch's is not.
+    squeeze = rise[:, field.between(ues_cm - 1.2, ues_cm + 5)].max(axis=1) - 2 * cough
+    relaxations = _relaxations(sphincter)
+    starts = [start for start, end in relaxations if squeeze[end - 1 : end + rows(1.5)].max() > _SQUEEZE_MMHG]
+    if expected and not starts:
+        starts = [
+            start for start, end in relaxations if sphincter[start:end].min() < 0.3 * median(sphincter) - 3
+        ]
+    return [max(start - 0.5, 0) / RATE_HZ for start in _apart(starts)]
 
 
 def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
@@ -96,43 +109,39 @@ def _by_pharynx(field: Field, ues_cm: float, rise: Array, cough: Array, sphincte
     wave += spread(-wave, 8, 8).clip(max=0)
     tallest = spread(wave, rows(6), rows(6))
     peaks = (wave >= spread(wave, 7, 7)) & (wave > _PHARYNX_MMHG) & (wave > 0.42 * tallest)
-    onsets_s: list[float] = []
-    last_peak = -RATE_HZ
-    for start, end in runs(peaks):
-        peak = (start + end - 1) // 2
-        if peak - last_peak >= rows(_SHORTEST_SWALLOW_S):
-            onsets_s.append(_relaxation_before(sphincter, peak))
-            last_peak = peak
-    return onsets_s
+    crests = _apart([(start + end - 1) // 2 for start, end in runs(peaks)])
+    if not crests:
+        return []
+    # The wave keeps better time than a sphincter that is still moving from the swallow before.
+    lead_s = median(np.array([_relaxation_lead_s(sphincter, crest) for crest in crests]))
+    return [max(crest / RATE_HZ - lead_s, 0) for crest in crests]
 
 
-def _relaxation_before(sphincter: Array, peak: int) -> float:
-    """When the sphincter's pressure has fallen most of the way to the nadir before a pharyngeal peak."""
-    start = max(peak - rows(1.3), 0)
-    trace = sphincter[start : peak + 1].tolist()
+def _relaxation_lead_s(sphincter: Array, crest: int) -> float:
+    """How long before a pharyngeal crest the sphincter's pressure was half-way down to its nadir."""
+    trace = sphincter[max(crest - rows(1.3), 0) : crest + 1].tolist()
     late = max(len(trace) - rows(1), 0)
     nadir = trace.index(min(trace[late:]), late)
     depth = max(trace[: nadir + 1]) - trace[nadir]
     if depth < 8:
-        return max(peak / RATE_HZ - 0.5, 0)
+        return _USUAL_LEAD_S
     opened = nadir
     while trace[opened - 1] < trace[nadir] + 0.5 * depth:
         opened -= 1
-    return max(min(start + opened - 0.5, peak - 2), 0) / RATE_HZ
+    return min(max((len(trace) - opened - 0.5) / RATE_HZ, 0.25), 0.9)
 
 
-def _by_sphincter(field: Field, ues_cm: float, rise: Array, cough: Array, sphincter: Array) -> list[float]:
-    """With no sensor in the pharynx: a relaxation that a contraction follows, which a belch lacks."""
-    tone, floor = median(sphincter), max(float(sphincter.min()), -5)
-    if tone - floor < 8:
-        return []
-    squeeze = rise[:, field.between(ues_cm - 1.2, ues_cm + 5)].max(axis=1) - 2 * cough
-    onsets_s: list[float] = []
+def _relaxations(sphincter: Array) -> list[tuple[int, int]]:
     # After a swallow the sphincter clamps, so a repeat falls from higher up, and may not fall as far.
-    recent = np.maximum(np.minimum(spread(sphincter, 8, 0), spread(sphincter, 0, 10)), tone)
-    for start, end in runs(sphincter < floor + 0.3 * (recent - floor)):
-        brief = 2 <= end - start <= rows(2.5)
-        apart = not onsets_s or start / RATE_HZ - onsets_s[-1] >= _SHORTEST_SWALLOW_S
-        if brief and apart and squeeze[end - 1 : end + rows(1.5)].max() > 18:
-            onsets_s.append(max(start - 0.5, 0) / RATE_HZ)
-    return onsets_s
+    around = np.maximum(np.minimum(spread(sphincter, 8, 0), spread(sphincter, 0, 10)), median(sphincter))
+    floor = max(float(sphincter.min()), -5)
+    opened = (sphincter < floor + 0.35 * (around - floor)) & (around - floor > 8)
+    return [(start, end) for start, end in runs(opened) if 2 <= end - start <= rows(2.5)]
+
+
+def _apart(events: list[int]) -> list[int]:
+    kept = events[:1]
+    for event in events[1:]:
+        if event - kept[-1] >= rows(_SHORTEST_SWALLOW_S):
+            kept.append(event)
+    return kept

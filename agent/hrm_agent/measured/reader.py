@@ -28,7 +28,7 @@ def examine(swallow: Swallow, moved_cm: Mapping[MovableLandmark, float] | None =
     if fault := quality.check_signal(field, swallow.onset_s):
         return Examined(field, [fault])
     ues_cm = find_ues(field)
-    timing = time_zero(find_swallows(field, ues_cm), swallow.onset_s)
+    timing = time_zero(find_swallows(field, ues_cm, expected=True), swallow.onset_s)
     if timing is None:
         return Examined(field, [quality.NO_SWALLOW])
     if field.duration_s - timing.onset_s < _SHORTEST_READABLE_S:

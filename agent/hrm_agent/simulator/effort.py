@@ -54,7 +54,7 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
     if dci < 100:
         bolus = min(bolus, rest.chest_mmhg + rng.uniform(0, 14))
     elif rng.random() < motility.trapped_share:
-        bolus = rng.uniform(24, 65)
+        bolus = rng.uniform(26, 70)
 
     pressurized = None
     if rng.random() < motility.pressurized_share:

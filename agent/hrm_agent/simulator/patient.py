@@ -50,6 +50,8 @@ class Rest:
     breath_gastric_mmhg: float
     breath_crura_mmhg: float
     breath_descent_cm: float
+    breath_shadow: float
+    """How much of the chest's breathing is lost behind the heart."""
     heart_hz: float
     vessels: tuple[tuple[float, float, float, float], ...]
     """Where the heart or the aorta presses on the wall: level, width, steady pressure and pulse."""
@@ -75,6 +77,8 @@ class Motility:
     trapped_share: float
     lift_cm: float
     pharynx_mmhg: float
+    ampulla: float
+    """How much longer the last few cm hold their contraction."""
     striated_mmhg: float
     repeat_share: float
 
@@ -101,7 +105,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
     # The operator advances the catheter until its tip is in the stomach, even if that costs the pharynx.
     lowest_les = tip_cm - max(rng.uniform(3.5, 5), last_gap_cm) - hernia
     length = min(float(np.clip(rng.normal(25, 2.6), 19, 31)), lowest_les - rng.uniform(0.5, 3.5))
-    ues = min(rng.uniform(1.5, 7.5), lowest_les - length)
+    ues = min(rng.uniform(0.8, 7.5), lowest_les - length)
     les = ues + length
     above_les = herniated and rng.random() < 0.2
     return Anatomy(
@@ -145,6 +149,7 @@ def _draw_rest(rng: Generator, phenotype: Outcome, anatomy: Anatomy, motility: M
         breath_gastric_mmhg=rng.uniform(0.5, 5),
         breath_crura_mmhg=log_uniform(rng, 3, 40),
         breath_descent_cm=rng.uniform(0, 1.2),
+        breath_shadow=max(rng.uniform(-1.5, 1), 0),
         heart_hz=rng.uniform(0.95, 1.7),
         vessels=vessels,
         unrest=min(rng.uniform(0, 1.3), 1),
@@ -166,8 +171,9 @@ def _draw_motility(rng: Generator, phenotype: Outcome, cutoff_mmhg: float) -> Mo
         "pressurized_share": 0.0,
         "pressurized_mmhg": log_uniform(rng, 34, 95),
         "trapped_share": 0.1 * (rng.random() < 0.2),
-        "lift_cm": uniform(0, 2.5),
+        "lift_cm": uniform(0, 3.3),
         "pharynx_mmhg": log_uniform(rng, 45, 220),
+        "ampulla": max(uniform(-1.5, 1.5), 0),
         "striated_mmhg": log_uniform(rng, 35, 150),
         "repeat_share": 0.6 * rng.random() ** 4,
     }
@@ -192,7 +198,7 @@ def _draw_motility(rng: Generator, phenotype: Outcome, cutoff_mmhg: float) -> Mo
             values |= {
                 "residual_mmhg": cutoff_mmhg + log_uniform(rng, 3, 36) - 4,
                 "dci": log_uniform(rng, 350, 7000),
-                "trapped_share": uniform(0, 1),
+                "trapped_share": min(uniform(0, 1.4), 1),
                 "pressurized_share": 0.2 * (rng.random() < 0.15),
             }
         case "absent_contractility":

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG
+from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, WEAK_DCI
 from hrm_agent.simulator.effort import Effort
 from hrm_agent.simulator.patient import Patient, log_uniform
 from hrm_agent.swallow import Floats
@@ -53,13 +53,15 @@ def render(
     gastric = rest.gastric_mmhg + rest.unrest * 0.8 * wander(rng, t, 9)
     chest = rest.chest_mmhg + rest.unrest * 1.2 * wander(rng, t, 7)
     field = in_body * chest + below_les * gastric + in_pouch * rest.pouch_mmhg
-    swing = in_abdomen * rest.breath_gastric_mmhg - (1 - in_abdomen) * rest.breath_chest_mmhg
+    in_chest = (1 - in_abdomen) * (1 - rest.breath_shadow * bell(z - anatomy.les_cm + 3, 3))
+    in_chest *= 1 + 0.2 * rest.unrest * wander(rng, z, 2)
+    swing = in_abdomen * rest.breath_gastric_mmhg - in_chest * rest.breath_chest_mmhg
     field += (breath - 0.3) * (below_ues * swing)
 
     wave = np.zeros_like(field)
     if swallowed:
         front_s, wave = _contraction(rng, patient, effort, t, z, in_body)
-        field += in_body * _cavity(rng, patient, effort, t, z, front_s)
+        field += in_body * _cavity(rng, patient, effort, t, z, front_s, wave)
     # A wall that has closed on the catheter shields it from the bolus, in part.
     excess = np.maximum(field - rest.chest_mmhg, 0) * (rng.uniform(0.5, 1) * in_body)
     field += wave - np.minimum(wave, excess)
@@ -116,7 +118,7 @@ def _contraction(
     rise_s = motility.contraction_s * rng.uniform(0.16, 0.26) * np.exp(0.15 * rest.unrest * wander(rng, z, 6))
     rise_s = np.minimum(rise_s * (0.8 + 0.4 * np.clip((z - transition) / (end - transition), 0, 1)), 1.1)
     hold_s = max(motility.contraction_s - 4.5, 0) + rng.uniform(0, 0.6) * rng.random()
-    fall = rng.uniform(0.8, 1.6)
+    fall = rng.uniform(0.8, 1.6) + motility.ampulla * rng.uniform(0.3, 1.5) * bell(z - end + 1.5, 1.5)
     texture = in_body * np.exp(0.07 * rest.unrest * wander(rng, t, 0.8) * wander(rng, z, 2.5))
     ripple_hz = rng.uniform(0.35, 0.9)
 
@@ -133,7 +135,7 @@ def _contraction(
     height = gain * strength / max(FRONT_MMHG - rest.chest_mmhg, 10)
     smooth = gain * pulse(front_s + rise_s * np.sqrt(2 * np.log(np.maximum(height, 1.3))))
 
-    width_s = rng.uniform(0.4, 1.1)
+    width_s = log_uniform(rng, 0.4, 1.5)
     striated = motility.striated_mmhg * rng.uniform(0.75, 1.25) * striated_reach
     wave = np.maximum(smooth, striated * bell(t - np.minimum(front_s, striated_s) - 1.3 * width_s, width_s))
     for onset_s in effort.onsets_s:
@@ -157,6 +159,7 @@ def _strength(rng: Generator, patient: Patient, effort: Effort, z: Array) -> tup
     at_transition = effort.gap_cm if effort.gap_level is None else rng.uniform(-2, 2)
     above = min(at_transition * rng.uniform(0.2, 0.55), transition - anatomy.ues_cm - 3)
     edge_cm = rng.uniform(0.8, 1.8)
+    above = max(above, edge_cm if effort.dci < WEAK_DCI else 0)
     strength *= step(z - transition - (at_transition - above) - 0.5 * edge_cm, edge_cm)
     if effort.gap_level is not None and effort.gap_cm > 0:
         middle = transition + effort.gap_level * (end - transition)
@@ -173,13 +176,18 @@ def _gain_for(dci: float, shape: Array, base_mmhg: float, t: Array, z: Array) ->
     return float(np.interp(dci, excess.sum(1) @ cell, gains))
 
 
-def _cavity(rng: Generator, patient: Patient, effort: Effort, t: Array, z: Array, front_s: Array) -> Array:
+def _cavity(
+    rng: Generator, patient: Patient, effort: Effort, t: Array, z: Array, front_s: Array, wave: Array
+) -> Array:
     """Bolus pressure above that of the chest. It is the same throughout the fluid."""
-    chest = patient.rest.chest_mmhg
+    chest, anatomy = patient.rest.chest_mmhg, patient.anatomy
+    # Fluid escapes past a contraction that is not well above it.
+    smooth = (z[0] > anatomy.transition_cm) & (z[0] < anatomy.les_top_cm)
+    sealed = max(0.7 * float(np.median(wave.max(axis=0)[smooth])), 18 - chest)
     filled = step(t - min(effort.onsets_s) - 0.6, 0.4) * step(effort.latency_s + rng.uniform(0.5, 2) - t, 0.7)
-    squeezed = step(t - (effort.latency_s - effort.sweep_s * rng.uniform(0.6, 1.2)), rng.uniform(0.4, 1.2))
-    highest = max(effort.bolus_mmhg - chest, 0)
-    early = min(highest * rng.uniform(0.4, 1), max(rng.uniform(8, 18) - chest, 0))
+    squeezed = step(t - (effort.latency_s - effort.sweep_s * rng.uniform(0.6, 1.15)), rng.uniform(0.2, 1))
+    highest = min(max(effort.bolus_mmhg - chest, 0), sealed)
+    early = min(highest * rng.uniform(0, 1), max(rng.uniform(8, 18) - chest, 0))
     cavity = filled * (early + (highest - early) * squeezed) * step(front_s + 0.6 - t, 0.3)
     if effort.pressurized_mmhg is None:
         return np.asarray(cavity)
@@ -215,6 +223,7 @@ def _throat(rng: Generator, patient: Patient, effort: Effort, t: Array, z: Array
     opened = np.zeros_like(t)
     pharynx = np.zeros((len(t), z.size), np.float32)
     in_pharynx = step(anatomy.ues_cm - 0.5 - z, 0.8) * np.exp(0.25 * wander(rng, z, 3))
+    in_pharynx *= rng.random() > 0.05 or rest.ues_mmhg < 40  # The sensors may miss the pharynx's narrow wall.
     for onset_s in effort.onsets_s:
         since, open_s = t - onset_s, rng.uniform(0.45, 0.9)
         opened = np.maximum(opened, step(since - 0.05, 0.08) * step(open_s - since, 0.08))
