@@ -1,0 +1,1 @@
+"""A lab's exports: reading and writing them, and finding their swallows."""

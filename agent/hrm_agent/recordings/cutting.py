@@ -1,0 +1,88 @@
+"""Finds the swallows of a continuous recording, and cuts a window around each."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hrm_agent.measured.field import prepare
+from hrm_agent.measured.onset import RAPID_SWALLOWS, REPEAT_S, find_swallows, time_zero
+from hrm_agent.recordings.annotations import Mark
+from hrm_agent.swallow import Swallow
+
+# Wider than the readers need, since a marker may be seconds off or on the first swallow of a run.
+BEFORE_S = 8
+AFTER_S = 26
+DRY_WITHIN_S = 10
+_STRETCH_S = 30
+_MARGIN_S = 10
+_SAME_SWALLOW_S = 0.8
+
+
+def cut(
+    recording: Swallow, mark_s: float, before_s: float = BEFORE_S, after_s: float = AFTER_S
+) -> tuple[Swallow, float]:
+    """The window around a mark, and where it starts in the recording."""
+    rate_hz = recording.sample_rate_hz
+    mark = min(round(mark_s * rate_hz), len(recording.pressure) - 1)
+    first = max(mark - round(before_s * rate_hz), 0)
+    pressure = recording.pressure[first : mark + round(after_s * rate_hz)].copy()
+    return replace(recording, pressure=pressure, onset_s=(mark - first) / rate_hz), first / rate_hz
+
+
+def find_onsets(recording: Swallow) -> list[float]:
+    """The start of every swallow. Searching by stretches follows a catheter that moves or drifts."""
+    onsets_s: list[float] = []
+    for from_s in range(0, math.ceil(recording.duration_s), _STRETCH_S):
+        until_s = from_s + _STRETCH_S
+        # The last stretch reaches further back, to see as much of the resting pressures as the others.
+        before_s = _MARGIN_S + max(until_s - recording.duration_s, 0)
+        stretch, start_s = cut(recording, from_s, before_s, _STRETCH_S + _MARGIN_S)
+        for found_s in find_swallows(prepare(stretch)):
+            at_s = start_s + found_s
+            # Two stretches may time a swallow at their border a little differently.
+            new = not onsets_s or at_s - onsets_s[-1] > _SAME_SWALLOW_S or onsets_s[-1] > from_s + 1
+            if from_s - 1 <= at_s < until_s + 1 and new:
+                onsets_s.append(at_s)
+    return onsets_s
+
+
+def find_marks(recording: Swallow, named: Sequence[Mark] = ()) -> list[Mark]:
+    """A mark for each swallow, double swallow or rapid run. `named` are those known not to be wet."""
+    marks: list[Mark] = []
+    onsets_s = find_onsets(recording)
+    previous_s = -math.inf
+    for onset_s in onsets_s:
+        timing = time_zero(onsets_s, onset_s)
+        if timing is None or onset_s <= previous_s:
+            continue
+        if timing.run_length >= RAPID_SWALLOWS:
+            marks.append(Mark(onset_s, "mrs"))
+            previous_s = onsets_s[onsets_s.index(onset_s) + timing.run_length - 1]
+        else:
+            marks.append(Mark(timing.onset_s, "dry" if onset_s - previous_s < DRY_WITHIN_S else "wet"))
+            previous_s = timing.onset_s
+    return sorted([*marks, *named], key=lambda mark: mark.at_s)
+
+
+def one_mark_a_swallow(recording: Swallow, marks: Sequence[Mark]) -> list[Mark]:
+    """Keeps one of the marks that lead to the same time zero, and never a wet one over another kind."""
+    kept: list[Mark] = []
+    for mark in marks:
+        if not kept or not _same_swallow(recording, kept[-1], mark):
+            kept.append(mark)
+        elif kept[-1].bolus == "wet" and mark.bolus != "wet":
+            kept[-1] = mark
+    return kept
+
+
+def _same_swallow(recording: Swallow, first: Mark, second: Mark) -> bool:
+    if second.at_s - first.at_s > AFTER_S:
+        return False
+    return abs(_time_zero_s(recording, first) - _time_zero_s(recording, second)) < REPEAT_S
+
+
+def _time_zero_s(recording: Swallow, mark: Mark) -> float:
+    """As the readers will find it."""
+    window, start_s = cut(recording, mark.at_s)
+    timing = time_zero(find_swallows(prepare(window)), window.onset_s)
+    return start_s + timing.onset_s if timing else mark.at_s

@@ -1,0 +1,26 @@
+"""Small simulated exports."""
+
+from functools import cache
+
+import numpy as np
+
+from hrm_agent.recordings.catheters import CATHETERS
+from hrm_agent.recordings.writing import write_recording
+from hrm_agent.simulator import simulate_recording
+
+PERFUSED = ["--system", "water-perfused", "--catheter", "water-perfused-22"]
+
+
+@cache
+def simulated(layout, seed=3, supine=2, upright=1):
+    """On the catheter and at the rate that the layout's consoles use."""
+    perfused = {"catheter_cm": np.array(CATHETERS["water-perfused-22"], float), "sample_rate_hz": 20}
+    console = {} if layout == "manoview" else {"system": "water-perfused", **perfused}
+    return simulate_recording(seed, "normal", supine=supine, upright=upright, **console)
+
+
+def export(path, layout, *, marked=True, **study):
+    made = simulated(layout, **study)
+    marks = [(at_s, each.position) for at_s, each in zip(made.onsets_s, made.swallows, strict=True)]
+    write_recording(path, made.recording, layout, marks if marked else ())
+    return path
