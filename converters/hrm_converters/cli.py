@@ -1,6 +1,8 @@
 """The `hrm-convert` command."""
 
+import ctypes
 import os
+import platform
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from hrm_agent.learned.networks import Task
     from hrm_converters.networks import Design
 
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -23,25 +26,31 @@ _MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
 def main() -> None:
     """Build, convert and score a model bundle for hrm-agent."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
-def _need_tensorflow() -> None:
+def _prepare_tensorflow() -> None:
     if not find_spec("tensorflow"):
         raise HrmError("This needs TensorFlow. In a clone of the project, run: pip install '.[convert]'")
+    if platform.libc_ver()[0] == "glibc":
+        # By default each step's large buffers go back to the kernel and are faulted in again,
+        # which makes training three times slower.
+        for setting in (_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, 256 << 20)
 
 
 @main.command()
 @click.option("--out", type=_FOLDER, required=True, help="The run's folder. Run again to resume.")
-@click.option("--studies", type=click.IntRange(7), default=12000, help="Simulated studies of 15 swallows.")
-@click.option("--epochs", type=click.IntRange(1), default=12)
+@click.option("--studies", type=click.IntRange(7), default=10000, help="Simulated studies of 15 swallows.")
+@click.option("--epochs", type=click.IntRange(1), default=10)
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0)
 @click.option(
     "--design", type=click.Choice(["axial", "paper"]), default="axial", help="Ours, or Kou et al.'s."
 )
 def train(out: Path, studies: int, epochs: int, seed: int, design: "Design") -> None:
     """Train the three CNNs, XGBoost, the ANN and the blend."""
-    _need_tensorflow()
+    _prepare_tensorflow()
     from hrm_converters import training
 
     trained = training.train(out, training.Recipe(studies, epochs, seed, design))
@@ -59,7 +68,7 @@ def quantize(
     run: Path, out: Path, type_model: Path | None, pressurization_model: Path | None, irp_model: Path | None
 ) -> None:
     """Convert a training run's Keras models into a full-integer bundle."""
-    _need_tensorflow()
+    _prepare_tensorflow()
     from hrm_converters import quantization
 
     given: dict[Task, Path | None] = {

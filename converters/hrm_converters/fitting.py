@@ -1,6 +1,7 @@
 """Trains the three CNNs."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -69,7 +70,6 @@ def fit(
         loss=losses[task] if task else losses,
         loss_weights=None if task else _WEIGHTS,
         jit_compile=False,
-        steps_per_execution=1,
     )
 
     def batches() -> Iterator[tuple[Floats, Floats | dict[str, Floats]]]:
@@ -84,7 +84,15 @@ def fit(
             step += steps
 
     resume = keras.callbacks.BackupAndRestore(str(backup))
-    model.fit(batches(), epochs=whole_epochs, steps_per_epoch=steps, callbacks=[resume], shuffle=False)
+    shown = 1 if sys.stdout.isatty() else 2  # A log gets one line an epoch in place of the bar.
+    model.fit(
+        batches(),
+        epochs=whole_epochs,
+        steps_per_epoch=steps,
+        callbacks=[resume],
+        shuffle=False,
+        verbose=shown,
+    )
 
 
 def predict(model: keras.Model, pictures: Picture, rows: Rows, description: str) -> Floats:

@@ -64,7 +64,9 @@ def find_landmarks(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> L
     chest_ends = _crossing(z, following, _IN_CHEST, ues_cm)
     inversion = chest_ends and (_crossing(z, following, _IN_ABDOMEN, ues_cm) or chest_ends)
     crossing = (chest_ends, inversion) if chest_ends and inversion else None
-    junction = _junction(field, rest, swallow, following, crossing, ues_cm)
+    junction = (
+        None if _curled(field, blocks) else _junction(field, rest, swallow, following, crossing, ues_cm)
+    )
     peaks = swallow.max(axis=0)
     if junction is None:
         return Landmarks(ues_cm, _transition(field, peaks, ues_cm, field.tip_cm), field.tip_cm)
@@ -96,6 +98,22 @@ def move(found: Landmarks, moved_cm: Mapping[MovableLandmark, float], tip_cm: fl
         if lower_cm is not None and upper_cm is not None and lower_cm <= upper_cm:
             raise HrmError(f"{lower} at {lower_cm:.1f} cm must lie below {upper} at {upper_cm:.1f} cm.")
     return marks
+
+
+def _curled(field: Field, blocks: Array) -> bool:
+    """A catheter that doubles back records the same level twice, with something else in between."""
+    traces = blocks - blocks.mean(axis=0)
+    traces -= (
+        traces[:, traces.shape[1] // 3 :].min(axis=1, keepdims=True).clip(0)
+    )  # A cough is alike everywhere.
+    traces -= traces.mean(axis=0)
+    traces /= np.sqrt((traces * traces).sum(axis=0)) + 1
+    lowest = np.arange(-min(5, traces.shape[1] // 5), 0) + traces.shape[1]
+    likeness = traces[:, lowest].T @ traces
+    twins = likeness[:, field.between(0, field.tip_cm - 12)].argmax(axis=1)
+    each = np.arange(len(lowest))
+    alike, at_fold = likeness[each, twins], likeness[each, (twins + lowest) // 2]
+    return median(alike) > 0.9 and median(alike - at_fold) > 0.25
 
 
 def _following_chest(blocks: Array, rest: Rest, body: slice) -> Array | None:

@@ -1,11 +1,12 @@
 """Finds the upper sphincter, each swallow, and time zero."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from hrm_agent.measured.field import Field
-from hrm_agent.measured.signals import Array, median, rows, runs, spread
+from hrm_agent.measured.signals import Array, median, quantile, rows, runs, spread
 from hrm_agent.swallow import RATE_HZ
 
 REPEAT_S = 2.5
@@ -18,6 +19,7 @@ MARK_REACH_S = 6
 USUAL_ONSET_S = 4
 
 _PHARYNX_MMHG = 15
+_PHARYNX_IN_VIEW_CM = 3
 _SQUEEZE_MMHG = 18
 _SHORTEST_SWALLOW_S = 0.9
 _USUAL_LEAD_S = 0.5
@@ -59,17 +61,32 @@ def find_swallows(field: Field, ues_cm: float | None = None, expected: bool = Fa
     # A cough lifts the whole catheter, and a swallow does not.
     cough = np.maximum(rise[:, field.between(ues_cm + 5, field.tip_cm)].min(axis=1), 0)
     sphincter = field.pressure[:, field.between(ues_cm - 1.2, ues_cm + 1.2)].max(axis=1)
-    if onsets_s := _by_pharynx(field, ues_cm, rise, cough, sphincter):
+    # An open sphincter reads the pressure of the body below it, which a bolus may raise.
+    floor = np.maximum(cough + median(field.level(0.5)[field.between(ues_cm + 5, ues_cm + 14)]), 0)
+    onsets_s = _by_pharynx(field, ues_cm, rise, cough, sphincter - floor)
+    if onsets_s and ues_cm > _PHARYNX_IN_VIEW_CM:
         return onsets_s
     # With no sensor in the pharynx, a swallow is a relaxation that a contraction follows, as a belch's is not.
-    squeeze = rise[:, field.between(ues_cm - 1.2, ues_cm + 5)].max(axis=1) - 2 * cough
-    relaxations = _relaxations(sphincter)
+    squeeze = rise[:, field.between(ues_cm - 1.2, ues_cm + 5)].max(axis=1) - 1.3 * cough
+    relaxations = _relaxations(sphincter - floor)
     starts = [start for start, end in relaxations if squeeze[end - 1 : end + rows(1.5)].max() > _SQUEEZE_MMHG]
+    if not expected:  # A belch fills the body before the sphincter opens, and no striated wave follows it.
+        cavity = quantile(rise[:, field.between(ues_cm + 4, ues_cm + 14)], 0.5, axis=1)
+        striated = rise[:, field.between(ues_cm + 2, ues_cm + 5)].max(axis=1) - 1.3 * cough
+        starts = [
+            start
+            for start in starts
+            if cavity[max(start - 8, 0) : max(start - 2, 1)].mean() < 7
+            or striated[start + 8 : start + 25].max(initial=0) > 30
+        ]
+    starts += [rows(at_s) for at_s in onsets_s if all(abs(rows(at_s) - other) > rows(1) for other in starts)]
+    if expected:
+        starts += _sudden_clamps(sphincter - floor, squeeze, starts)
     if expected and not starts:
         starts = [
             start for start, end in relaxations if sphincter[start:end].min() < 0.3 * median(sphincter) - 3
         ]
-    return [max(start - 0.5, 0) / RATE_HZ for start in _apart(starts)]
+    return [max(start - 0.5, 0) / RATE_HZ for start in _apart(sorted(starts))]
 
 
 def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
@@ -91,10 +108,11 @@ def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
 
 
 def _chain(swallows_s: list[float], index: int, gap_s: float) -> tuple[int, int]:
+    close = [round(later - earlier, 2) <= gap_s for earlier, later in pairwise(swallows_s)]
     first = last = index
-    while first > 0 and swallows_s[first] - swallows_s[first - 1] <= gap_s:
+    while first > 0 and close[first - 1]:
         first -= 1
-    while last + 1 < len(swallows_s) and swallows_s[last + 1] - swallows_s[last] <= gap_s:
+    while last < len(close) and close[last]:
         last += 1
     return first, last
 
@@ -106,7 +124,10 @@ def _by_pharynx(field: Field, ues_cm: float, rise: Array, cough: Array, sphincte
     pharynx = field.between(ues_cm - 7, ues_cm - min(2.5, ues_cm - 0.1))
     wave = spread(rise[:, pharynx], 1, 1).mean(axis=1) - 1.5 * spread(cough, 1, 1)
     # A stripping wave is over within a second, unlike a change of tone in the sphincter's upper edge.
-    wave += spread(-wave, 8, 8).clip(max=0)
+    wave += np.minimum(spread(-wave, 8, 0), spread(-wave, 0, 8)).clip(max=0)
+    wave *= (wave > 2 * _PHARYNX_MMHG) | (
+        spread(-sphincter, rows(1.2), 0) > -max(0.7 * median(sphincter), 25)
+    )
     tallest = spread(wave, rows(6), rows(6))
     peaks = (wave >= spread(wave, 7, 7)) & (wave > _PHARYNX_MMHG) & (wave > 0.42 * tallest)
     crests = _apart([(start + end - 1) // 2 for start, end in runs(peaks)])
@@ -134,9 +155,16 @@ def _relaxation_lead_s(sphincter: Array, crest: int) -> float:
 def _relaxations(sphincter: Array) -> list[tuple[int, int]]:
     # After a swallow the sphincter clamps, so a repeat falls from higher up, and may not fall as far.
     around = np.maximum(np.minimum(spread(sphincter, 8, 0), spread(sphincter, 0, 10)), median(sphincter))
-    floor = max(float(sphincter.min()), -5)
-    opened = (sphincter < floor + 0.35 * (around - floor)) & (around - floor > 8)
+    floor = min(max(float(sphincter.min()), -5), 8)
+    opened = (sphincter < floor + 0.4 * (around - floor)) & (around - floor > 8)
     return [(start, end) for start, end in runs(opened) if 2 <= end - start <= rows(2.5)]
+
+
+def _sudden_clamps(sphincter: Array, squeeze: Array, known: list[int]) -> list[int]:
+    """The swallows of a sphincter too slack to show that it relaxes."""
+    sudden = (squeeze[5:] - squeeze[:-5] > 22) & (sphincter[:-5] < 25) & (squeeze[:-5] < 10)
+    starts = (max(start - 2, 0) for start, _ in runs(sudden))
+    return [start for start in starts if all(abs(start - other) > rows(1.5) for other in known)]
 
 
 def _apart(events: list[int]) -> list[int]:

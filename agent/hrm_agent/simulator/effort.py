@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from hrm_agent.labels import Position
+from hrm_agent.labels import FAILED_DCI, Position
 from hrm_agent.simulator.patient import Patient, log_uniform
 
 
@@ -28,6 +28,8 @@ class Effort:
     """The highest pressure between the front and the junction, against the atmosphere."""
     pressurized_mmhg: float | None
     lift_cm: float
+    other_wave_s: float | None
+    """When the last swallow's wave, or a secondary one, passes, relative to this one's."""
     coughs: tuple[tuple[float, float, float], ...] = ()
     """Coughs and strains: middle, width and pressure."""
     belches_s: tuple[float, ...] = ()
@@ -51,7 +53,9 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
     residual = motility.residual_mmhg + rng.normal(-3 * upright, 1.8 + 0.07 * abs(motility.residual_mmhg))
     # A bolus passes only once it is above the pressure of the junction.
     bolus = rest.gastric_mmhg + min(residual * rng.uniform(0.2, 1), 12) + rng.uniform(-6, 3) - 2 * upright
-    if dci < 100:
+    if rng.random() < 0.12:  # A bolus that meets no resistance leaves no trace.
+        bolus = rest.chest_mmhg
+    if dci < FAILED_DCI:
         bolus = min(bolus, rest.chest_mmhg + rng.uniform(0, 14))
     elif rng.random() < motility.trapped_share:
         bolus = rng.uniform(26, 70)
@@ -59,7 +63,7 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
     pressurized = None
     if rng.random() < motility.pressurized_share:
         pressurized = motility.pressurized_mmhg * math.exp(rng.normal(0, 0.15))
-    elif motility.failed_share == 1 and residual > 12 and rng.random() < 0.4:
+    elif residual > 12 and rng.random() < (0.4 if motility.failed_share == 1 else 0.15):
         pressurized = rng.uniform(12, 29)
 
     return Effort(
@@ -74,6 +78,7 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
         bolus_mmhg=bolus,
         pressurized_mmhg=pressurized,
         lift_cm=motility.lift_cm * rng.uniform(0.6, 1.2),
+        other_wave_s=_draw_other_wave(rng, latency + motility.contraction_s),
         coughs=(draw_cough(rng, rng.uniform(13, 19)),) if rng.random() < 0.02 else (),
     )
 
@@ -82,6 +87,13 @@ def draw_cough(rng: Generator, at_s: float) -> tuple[float, float, float]:
     if rng.random() < 0.25:
         return at_s, rng.uniform(0.4, 0.9), rng.uniform(25, 60)
     return at_s, rng.uniform(0.08, 0.25), rng.uniform(40, 160)
+
+
+def _draw_other_wave(rng: Generator, ends_s: float) -> float | None:
+    chance = rng.random()
+    if chance < 0.05:
+        return -ends_s - rng.uniform(2, 5)
+    return rng.uniform(12, 15) if chance < 0.08 and ends_s < 11 else None
 
 
 def _draw_onsets(rng: Generator, repeat_share: float) -> tuple[float, ...]:

@@ -103,7 +103,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
     herniated = rng.random() < (0.06 if phenotype.startswith("achalasia") else 0.25)
     hernia = min(1.5 + rng.exponential(1.8), 7) if herniated else rng.uniform(0, 1.2)
     # The operator advances the catheter until its tip is in the stomach, even if that costs the pharynx.
-    lowest_les = tip_cm - max(rng.uniform(3.5, 5), last_gap_cm) - hernia
+    lowest_les = tip_cm - max(rng.uniform(3, 5), last_gap_cm) - hernia
     length = min(float(np.clip(rng.normal(25, 2.6), 19, 31)), lowest_les - rng.uniform(0.5, 3.5))
     ues = min(rng.uniform(0.8, 7.5), lowest_les - length)
     les = ues + length
@@ -111,7 +111,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
     return Anatomy(
         ues_cm=ues,
         ues_width_cm=rng.uniform(0.8, 1.5),
-        transition_cm=ues + length * rng.uniform(0.22, 0.4),
+        transition_cm=ues + length * rng.uniform(0.2, 0.4),
         les_cm=les,
         les_width_cm=rng.uniform(0.65, 1.4),
         diaphragm_cm=les + hernia,

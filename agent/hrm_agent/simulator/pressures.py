@@ -62,6 +62,10 @@ def render(
     if swallowed:
         front_s, wave = _contraction(rng, patient, effort, t, z, in_body)
         field += in_body * _cavity(rng, patient, effort, t, z, front_s, wave)
+        if effort.other_wave_s is not None:
+            source = np.arange(len(t)) - round(effort.other_wave_s / float(t[1, 0] - t[0, 0]))
+            other = wave[source.clip(0, len(t) - 1)] * step(z - anatomy.transition_cm, 1)
+            wave = np.maximum(wave, rng.uniform(0.4, 1) * other * (source < len(t))[:, None])
     # A wall that has closed on the catheter shields it from the bolus, in part.
     excess = np.maximum(field - rest.chest_mmhg, 0) * (rng.uniform(0.5, 1) * in_body)
     field += wave - np.minimum(wave, excess)
@@ -195,7 +199,7 @@ def _cavity(
     held = step(t - start_s, rng.uniform(0.2, 0.9)) * step(start_s + length_s - t, rng.uniform(0.3, 1.5))
     held *= 1 - rng.uniform(0, 0.5) * rng.random() * (1 + np.sin(t * rng.uniform(1.2, 3.5)))
     held *= max(effort.pressurized_mmhg - chest, 0) / held.max()
-    return np.asarray(np.maximum(cavity, held * (1 + rng.uniform(0, 0.04) * wander(rng, z, 9))))
+    return np.asarray(np.maximum(cavity, held * (1 + rng.uniform(0, 0.06) * wander(rng, z, 9))))
 
 
 def _les_tone(rng: Generator, patient: Patient, effort: Effort, t: Array) -> Array:
