@@ -1,0 +1,219 @@
+"""One connection to the broker, driven by the thread that holds it.
+
+With no network thread a swallow is read on the thread that received it. A lost connection is never revived,
+so no acknowledgement or queued message can outlive it.
+"""
+
+import select
+import socket
+import ssl
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from hrm_agent.broker.settings import BrokerSettings
+from hrm_agent.errors import HrmError
+from hrm_agent.messages import Topic, topic
+
+_KEEPALIVE_S = 15
+_PATIENCE_S = 10
+_SESSION_NEVER_EXPIRES = 0xFFFFFFFF
+# paho holds whole packets in memory, so the broker is asked for few at a time, and for no huge one.
+_IN_FLIGHT = 4
+_LARGEST_PACKET_BYTES = 32 * 2**20
+
+
+class BrokerError(HrmError):
+    """The broker cannot be reached, or will not have us."""
+
+
+class _NoAnswer(BrokerError):
+    """As from a broker that does not speak this version of MQTT."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    topic: str
+    """The last level only."""
+    payload: bytes
+    retained: bool
+    acknowledge: Callable[[], object]
+
+
+class Link:
+    def __init__(self, settings: BrokerSettings, v5: bool, last_will: bytes | None) -> None:
+        self.inbox: deque[Delivery] = deque()
+        self.unconfirmed: dict[int, int | None] = {}
+        self.confirmed: list[int] = []
+        """The receipts of the messages that the broker has taken."""
+        self.refusal: str | None = None
+        """Why the broker last refused a message. Only MQTT 5 tells."""
+        self.probed = False
+        self.session_present = False
+        self._settings, self._v5, self._lasting = settings, v5, last_will is not None
+        self._connack: ReasonCode | None = None
+        self._suback: list[ReasonCode] | None = None
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2,
+            f"hrm-agent-{settings.station}" if self._lasting else f"hrm-{uuid.uuid4().hex[:19]}",
+            clean_session=None if v5 else not self._lasting,
+            protocol=MQTTv5 if v5 else MQTTv311,
+            reconnect_on_failure=False,
+            manual_ack=self._lasting,
+        )
+        client.username_pw_set(*settings.login())
+        if context := settings.tls():
+            client.tls_set_context(context)
+        if last_will is not None:
+            client.will_set(topic(settings.station, "status"), last_will, qos=1, retain=True)
+        client.on_socket_open = lambda _, __, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
+        client.on_connect = self._on_connect
+        client.on_subscribe = self._on_subscribe
+        client.on_publish = self._on_publish
+        client.on_message = self._on_message
+
+    @classmethod
+    def open(
+        cls, settings: BrokerSettings, topics: Sequence[Topic], last_will: bytes | None = None
+    ) -> "Link":
+        """Returns once subscribed.
+
+        A last will marks the station's agent, whose session lasts, and who acknowledges each delivery itself.
+        """
+        try:
+            return cls(settings, settings.mqtt_version != "3.1.1", last_will)._connect(topics)
+        except _NoAnswer:
+            if settings.mqtt_version != "auto":
+                raise
+        return cls(settings, False, last_will)._connect(topics)
+
+    @property
+    def alive(self) -> bool:
+        return self._client.socket() is not None
+
+    def publish(
+        self, name: Topic, payload: bytes | str, *, retain: bool = False, receipt: int | None = None
+    ) -> None:
+        if self.alive:
+            sent = self._client.publish(topic(self._settings.station, name), payload, qos=1, retain=retain)
+            self.unconfirmed[sent.mid] = receipt
+
+    def subscribe(self, topics: Sequence[Topic]) -> None:
+        """Returns once the broker has agreed."""
+        wanted: list[Any] = []
+        for name in topics:
+            qos = 0 if name == "probe" else 1  # A probe asks about the present, so it must not be queued.
+            options = SubscribeOptions(qos, retainAsPublished=self._lasting) if self._v5 else qos
+            wanted.append((topic(self._settings.station, name), options))
+        self._suback = None
+        self._client.subscribe(wanted)
+        self.wait(lambda: self._suback is not None, _PATIENCE_S)
+        if self._suback is None:
+            raise self._error("did not answer the subscription")
+        for name, answer in zip(topics, self._suback, strict=False):
+            if answer.is_failure and name != "probe":
+                raise self._error(f"refused the subscription to {name}. Check its ACL")
+
+    def pump(self, timeout_s: float, *, waker: socket.socket | None = None, read: bool = True) -> None:
+        """Waits for traffic, or for `waker` to be readable, and moves what it can."""
+        sock: Any = self._client.socket()
+        if sock is None:
+            return
+        buffered = read and isinstance(sock, ssl.SSLSocket) and sock.pending()
+        readers = [each for each in (sock if read else None, waker) if each]
+        writers = [sock] if self._client.want_write() else []
+        readable, writable, _ = select.select(readers, writers, [], 0 if buffered else timeout_s)
+        if buffered or sock in readable:
+            self._client.loop_read()
+        if writable:
+            self._client.loop_write()
+        self._client.loop_misc()
+
+    def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
+        while not done() and self.alive and (left_s := deadline - time.monotonic()) > 0:
+            self.pump(min(left_s, 1))
+        return bool(done())
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._drop()
+
+    def __enter__(self) -> "Link":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self, topics: Sequence[Topic]) -> "Link":
+        options: dict[str, Any] = {}
+        if self._v5:
+            properties: Any = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            if self._lasting:
+                properties.SessionExpiryInterval = _SESSION_NEVER_EXPIRES
+                properties.ReceiveMaximum = _IN_FLIGHT
+                properties.MaximumPacketSize = _LARGEST_PACKET_BYTES
+            options = {"clean_start": not self._lasting, "properties": properties}
+        try:
+            self._client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S, **options)
+        except ssl.SSLCertVerificationError as error:
+            cause = error.verify_message.rstrip(".")
+            raise self._error(f"has a certificate that cannot be trusted ({cause}). Check ca_file") from None
+        except ssl.SSLError as error:
+            raise self._error(
+                f"failed the TLS handshake ({error.reason}). Check the port and cert_file"
+            ) from None
+        except OSError as error:
+            raise self._error(
+                f"cannot be reached ({error.strerror or error}). Check that it is running"
+            ) from None
+        self.wait(lambda: self._connack is not None, _PATIENCE_S)
+        if self._connack is None or self._connack == "Unsupported protocol version":
+            raise self._error(
+                "did not accept the connection. Check whether it needs TLS or a cert_file", _NoAnswer
+            )
+        if self._connack.is_failure:
+            raise self._error(f"refused the connection ({self._connack}). Check username and password")
+        self.subscribe(topics)
+        return self
+
+    def _error(self, what: str, kind: type[BrokerError] = BrokerError) -> BrokerError:
+        self._drop()
+        return kind(f"The broker at {self._settings.address} {what}.")
+
+    def _drop(self) -> None:
+        if sock := self._client.socket():
+            sock.close()
+
+    def _on_connect(self, _: Client, __: Any, flags: ConnectFlags, reason: ReasonCode, ___: Any) -> None:
+        self._connack, self.session_present = reason, flags.session_present
+
+    def _on_subscribe(self, _: Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any) -> None:
+        self._suback = reasons
+
+    def _on_publish(self, _: Client, __: Any, mid: int, reason: ReasonCode, ___: Any) -> None:
+        receipt = self.unconfirmed.pop(mid, None)
+        if reason.is_failure:
+            self.refusal = str(reason)
+        elif receipt is not None:
+            self.confirmed.append(receipt)
+
+    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        name, mid, qos = message.topic.rpartition("/")[2], message.mid, message.qos
+        if name == "probe":
+            self.probed = True
+            client.ack(mid, qos)
+        else:
+            self.inbox.append(
+                Delivery(name, message.payload, message.retain, lambda: self.alive and client.ack(mid, qos))
+            )

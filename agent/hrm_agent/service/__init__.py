@@ -1,0 +1,1 @@
+"""The agent for one procedure room: all of its input and output."""

@@ -1,0 +1,53 @@
+"""What is wrong with the agent just now, in words for `status` and the screen."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import structlog
+
+from hrm_agent.findings import Note
+
+Alarm = Literal["disk_full", "disk_low", "session_lost", "publish_refused", "station_taken", "clock_jumped"]
+
+_MESSAGES: dict[Alarm, str] = {
+    "disk_full": "The disk is full, or cannot be written. Swallows wait at the broker, unread, until there is room.",
+    "disk_low": "The disk is nearly full. Free some space before the next study.",
+    "session_lost": "The broker lost its queue, so swallows sent during the outage may be missing. "
+    "Check the count, and send them again.",
+    "publish_refused": "The broker refuses the agent's answers. They are kept. Check the broker's ACL.",
+    "station_taken": "Another agent is serving this station, so this one gets no swallows. Stop one of them.",
+    "clock_jumped": "The clock has jumped ahead, so old studies are not being deleted. "
+    "Set it right, or confirm it with `hrm-agent delete --older-than DAYS`.",
+}
+_STOPS_WORK = {"disk_full", "publish_refused", "station_taken"}
+
+log = structlog.get_logger()
+
+
+class Alarms:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._raised: frozenset[Alarm] = frozenset()
+
+    def __contains__(self, alarm: Alarm) -> bool:
+        return alarm in self._raised
+
+    @property
+    def notes(self) -> list[Note]:
+        return [
+            Note(code=code, message=message) for code, message in _MESSAGES.items() if code in self._raised
+        ]
+
+    @property
+    def stop_work(self) -> bool:
+        return not self._raised.isdisjoint(_STOPS_WORK)
+
+    def set(self, alarm: Alarm, raised: bool, **details: str) -> None:
+        if raised == (alarm in self._raised):
+            return
+        self._raised ^= {alarm}
+        if raised:
+            log.warning(_MESSAGES[alarm], code=alarm, **details)
+        else:
+            log.info("warning cleared", code=alarm)
+        self._on_change()

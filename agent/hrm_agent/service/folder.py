@@ -1,0 +1,89 @@
+"""The state folder: who may use it, and which message was being read when the agent last died."""
+
+import fcntl
+import os
+import struct
+from pathlib import Path
+from typing import Self
+
+import xxhash
+
+from hrm_agent.errors import HrmError
+from hrm_agent.service import database
+from hrm_agent.service.store import Store
+
+LOCK = "agent.lock"
+_MARK = struct.Struct("<16sB")
+_CHECKED_WHOLE_BYTES = 64 * 2**20
+
+
+class StateFolder:
+    """Held by one process at a time. The kernel lets go of it however that process ends."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            path.mkdir(0o700, parents=True, exist_ok=True)
+            # A folder that holds other things too, such as /tmp, is not ours to close. The files are private.
+            if all(each.name.startswith(("studies.", LOCK)) for each in path.iterdir()):
+                path.chmod(0o700)
+            self._lock = os.open(path / LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise HrmError(f"Cannot use the state folder {path}: {error.strerror}.") from None
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(self._lock)
+            raise HrmError(
+                f"Another agent is already running on {path}. Stop it, or give each room its own --state-dir."
+            ) from None
+        mark = os.pread(self._lock, _MARK.size, 0)
+        self._suspect, self._crashes = _MARK.unpack(mark.ljust(_MARK.size, b"\0"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._lock)
+
+    def open_store(self) -> Store:
+        file = self.path / database.FILE
+        try:
+            if not has_store(self.path):
+                database.create(file)
+            file.chmod(0o600)
+            self._mark(self._suspect, self._crashes)
+        except OSError as error:
+            raise database.StoreUnavailable(f"Cannot write to {self.path}: {error.strerror}.") from None
+        store = Store(self.path, upgrading=True)
+        # Reading years of pressures would hold up the start. `hrm-agent check` does read them.
+        store.verify(*(() if file.stat().st_size < _CHECKED_WHOLE_BYTES else ("facts", "outbox")))
+        store.prepare()
+        return store
+
+    def begin_reading(self, payload: bytes) -> int:
+        """Returns how often the agent has died while reading this message.
+
+        The mark need only outlive the process, not the power, so it costs no sync.
+        """
+        digest = xxhash.xxh3_128_digest(payload)
+        crashes: int = self._crashes if digest == self._suspect else 0
+        self._mark(digest, crashes + 1)
+        return crashes
+
+    def end_reading(self, payload: bytes) -> None:
+        # Other messages may come first after a restart, and must not wipe the suspect's count.
+        if self._crashes and xxhash.xxh3_128_digest(payload) == self._suspect:
+            self._crashes = 0
+        self._mark(self._suspect, self._crashes)
+
+    def _mark(self, digest: bytes, crashes: int) -> None:
+        os.pwrite(self._lock, _MARK.pack(digest, min(crashes, 255)), 0)
+
+
+def has_store(state_dir: Path) -> bool:
+    """False only for a folder that never had one: the lock file is empty until then."""
+    file, lock = state_dir / database.FILE, state_dir / LOCK
+    if not file.exists() and lock.exists() and lock.stat().st_size:
+        raise database.StoreDamaged(file, "the file has gone")
+    return file.exists()

@@ -1,0 +1,53 @@
+"""The chores that wait until no message does."""
+
+import shutil
+import time
+from datetime import timedelta
+
+import structlog
+
+from hrm_agent.service import retention
+from hrm_agent.service.alarms import Alarms
+from hrm_agent.service.store import Store
+from hrm_agent.service.worker import Worker
+from hrm_agent.study.clock import Moment
+
+_LOW_BYTES = 200 * 2**20
+_LOW_SHARE = 0.05
+_RETENTION_EVERY_S = 3600
+_DELETED_AT_ONCE = 5
+
+log = structlog.get_logger()
+
+
+class Upkeep:
+    def __init__(self, store: Store, worker: Worker, alarms: Alarms, retention_days: int | None) -> None:
+        self._store, self._worker, self._alarms, self._days = store, worker, alarms, retention_days
+        self._retention_due = time.monotonic()
+
+    def run(self) -> None:
+        self._worker.refresh()
+        self._worker.tidy()
+        self._store.checkpoint()
+        disk = shutil.disk_usage(self._store.path)
+        self._alarms.set("disk_low", disk.free < min(_LOW_BYTES, _LOW_SHARE * disk.total))
+        if self._days and time.monotonic() >= self._retention_due and not self._retain(self._days):
+            self._retention_due = time.monotonic() + _RETENTION_EVERY_S
+
+    def _retain(self, days: int) -> bool:
+        """Whether there is more to do soon."""
+        now = Moment.now()
+        self._alarms.set("clock_jumped", retention.clock_jumped(self._store, now))
+        if "clock_jumped" in self._alarms:
+            return True
+        retention.trust_clock(self._store, now)
+        current = self._worker.current
+        under_way = current.study_id if current and not current.closed_by(now) else None
+        expired = [each for each in retention.expired(self._store, days, now) if each != under_way]
+        batch = expired[:_DELETED_AT_ONCE]
+        retention.delete_studies(self._store, batch, now.time - timedelta(days=days))
+        if current and current.study_id in batch:
+            self._worker.current = None
+        if batch:
+            log.info("studies deleted", study_ids=batch, retention_days=days)
+        return len(expired) > len(batch)

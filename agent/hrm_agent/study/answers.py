@@ -1,0 +1,56 @@
+"""What a change to a study publishes."""
+
+from collections.abc import Iterable
+
+from hrm_agent.diagnosis import Evidence, diagnose
+from hrm_agent.learned.bundle import Bundle
+from hrm_agent.messages import Diagnosis
+from hrm_agent.study.record import Entry, Step, Study
+
+
+def settle(study: Study, bundle: Bundle, changed: Iterable[str] = (), *, announce: bool = False) -> Step:
+    """Diagnoses the study anew. Unless `announce` is set, only a diagnosis that differs is published."""
+    results = [study.result(swallow_id) for swallow_id in changed]
+    last = study.diagnosis
+    if not announce and (last is None or _diagnosis(study, bundle, last.revision) == last):
+        return Step(study, results, None)
+    diagnosis = _diagnosis(study, bundle, last.revision + 1 if last else 1)
+    return Step(study.but(diagnosis=diagnosis), results, diagnosis)
+
+
+def _diagnosis(study: Study, bundle: Bundle, revision: int) -> Diagnosis:
+    counted, spoilt = [], []
+    for entry in study.entries.values():
+        if entry.counted:
+            counted.append(entry)
+        elif entry.is_test and entry.choice != "exclude":
+            spoilt.append(entry)
+    limits = []
+    if forced := sorted(entry.swallow_id for entry in counted if entry.forced):
+        limits.append(f"Included by a clinician, though the agent would not count them: {', '.join(forced)}.")
+    if lost := study.lost:
+        limits.append(f"Sent, but never received: {', '.join(lost)}.")
+    verdict = diagnose(
+        _evidence(counted),
+        study.criteria,
+        bundle,
+        uncounted=_evidence(spoilt),
+        limits=limits,
+        prior_surgery=study.prior_surgery,
+        finished=study.finished,
+    )
+    return Diagnosis(
+        **vars(verdict),
+        study_id=study.study_id,
+        revision=revision,
+        stage=study.stage,
+        counts=study.counts,
+        system=study.criteria.system,
+        finished=study.finished,
+        lost_swallow_ids=lost,
+        conclusion=study.conclusion,
+    )
+
+
+def _evidence(entries: list[Entry]) -> list[Evidence]:
+    return [Evidence(entry.position, entry.reading, entry.clinician_type) for entry in entries]

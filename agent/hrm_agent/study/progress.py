@@ -1,0 +1,74 @@
+"""The next step of the protocol, in words for the nurse."""
+
+from hrm_agent.labels import POSITIONS, Criteria, Position
+from hrm_agent.measured.quality import ADVICE
+from hrm_agent.messages import Progress
+from hrm_agent.study.record import Entry, Study
+
+CROSSING_TRIES = 3
+_TURN: dict[Position, str] = {"upright": "sit the patient up", "supine": "lay the patient down"}
+
+
+def progress(study: Study) -> Progress:
+    criteria, counts = study.criteria, study.counts
+    tries = [entry for entry in study.entries.values() if entry.is_test]
+    # Stay in the patient's present position while it still wants swallows.
+    order = [*(entry.position for entry in tries[-1:]), criteria.primary, criteria.secondary]
+    wanted = next((each for each in order if counts[each] < criteria.needed(each)), None)
+    stuck = _failed_crossings(tries) >= CROSSING_TRIES
+
+    if study.closed:
+        held = any(entry.held for entry in study.entries.values())
+        step = "study closed: reopen it, or start a new one" if held else "study finished"
+    elif wanted is None:
+        step = "protocol complete: finish the study"
+    elif stuck:
+        step = f"{ADVICE['catheter_position']}, or finish the study if it will not pass"
+    elif tries and (advice := _advice(tries[-1])):
+        step = advice
+    elif tries and tries[-1].position != wanted:
+        step = _TURN[wanted]
+    else:
+        step = f"{criteria.needed(wanted) - counts[wanted]} more {wanted}"
+    return Progress(
+        study_id=study.study_id,
+        counts=counts,
+        needed=_needed(criteria),
+        next_step=step,
+        next_position=None if study.closed else wanted,
+        offer_finish=not study.closed and (wanted is None or stuck),
+        closed=study.closed,
+    )
+
+
+def no_study(criteria: Criteria) -> Progress:
+    return Progress(
+        study_id=None,
+        counts=dict.fromkeys(POSITIONS, 0),
+        needed=_needed(criteria),
+        next_step="start a study",
+        next_position=None,
+        offer_finish=False,
+        closed=True,
+    )
+
+
+def _needed(criteria: Criteria) -> dict[Position, int]:
+    return {position: criteria.needed(position) for position in POSITIONS}
+
+
+def _advice(entry: Entry) -> str | None:
+    codes = [note.code for note in entry.reading.notes if note.code in ADVICE and not entry.counted]
+    # Repeating is no use until the catheter has been moved.
+    return ADVICE[min(codes, key=lambda code: code != "catheter_position")] if codes else None
+
+
+def _failed_crossings(tries: list[Entry]) -> int:
+    """Since the last swallow that showed the junction."""
+    failed = 0
+    for entry in reversed(tries):
+        if any(note.code == "catheter_position" for note in entry.reading.notes):
+            failed += 1
+        elif entry.reading.measured:
+            break
+    return failed

@@ -1,0 +1,84 @@
+"""Prints the agent's answers for a person at a terminal."""
+
+import click
+
+from hrm_agent.labels import OUTCOME_NAMES
+from hrm_agent.messages import Answer, Diagnosis, Progress, Rejected, Result
+
+
+def plain(text: str) -> str:
+    """Spells out control characters, with which an id could otherwise drive the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def show(answer: Answer) -> None:
+    if isinstance(answer, Result):
+        _show_result(answer)
+    elif isinstance(answer, Diagnosis) and answer.stage != "provisional":
+        show_diagnosis(answer)
+    elif isinstance(answer, Diagnosis):
+        _say(f"    provisional diagnosis ({_counts(answer)}): {_headline(answer)}", dim=True)
+    elif isinstance(answer, Rejected):
+        subject = f"Swallow {answer.swallow_id}" if answer.swallow_id else "A message"
+        _say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
+    elif isinstance(answer, Progress) and not answer.closed:
+        _say(f"    next: {answer.next_step}", dim=True)
+
+
+def show_diagnosis(diagnosis: Diagnosis) -> None:
+    blend, measured = diagnosis.blend, diagnosis.measured
+    click.echo()
+    if diagnosis.conclusion:
+        _say(f"Physician's conclusion: {diagnosis.conclusion}", bold=True)
+    heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({_counts(diagnosis)})"
+    _say(f"{heading}: {_headline(diagnosis)}", bold=True)
+    if blend.label:
+        _say(f"  Learned reader  {blend.name} ({blend.label}, {blend.probabilities[blend.label]:.0%})")
+    if measured.v3 and measured.v4:
+        _say(f"  Chicago 3.0     {OUTCOME_NAMES[measured.v3]}")
+        _say(
+            f"  Chicago 4.0     {OUTCOME_NAMES[measured.v4]}{'' if measured.conclusive else ' (inconclusive)'}"
+        )
+    for reason in dict.fromkeys(measured.reasons):
+        _say(f"  - {reason}")
+    for doubt in diagnosis.review_reasons:
+        _say(f"  Review: {doubt.message}", fg="yellow")
+    _say(f"  {diagnosis.model.notice}", dim=True)
+
+
+def _show_result(result: Result) -> None:
+    line = f"Swallow {result.swallow_id:>2}  {result.position:<7}"
+    if not result.counted:
+        line += "  NOT COUNTED"
+    if measured := result.measured:
+        line += (
+            f"  {measured.type:<16}  IRP {_number(measured.irp_mmhg):>4} mmHg"
+            f"  DCI {measured.dci:>5.0f}  DL {_number(measured.dl_s):>4} s"
+        )
+        if measured.pressurization != "normal":
+            line += f"  {measured.pressurization}"
+    if learned := result.learned:
+        line += f"  | learned: {learned.type}, IRP {_number(learned.irp_mmhg)}"
+    if result.clinician_type:
+        line += f"  | clinician: {result.clinician_type}"
+    _say(line, fg=None if result.counted else "yellow")
+    for note in result.notes:
+        _say(f"    {note.message}", fg="yellow")
+
+
+def _headline(diagnosis: Diagnosis) -> str:
+    if diagnosis.blend.name is None:
+        return "none can be given"
+    return "needs review" if diagnosis.needs_review else diagnosis.blend.name
+
+
+def _counts(diagnosis: Diagnosis) -> str:
+    return ", ".join(f"{count} {position}" for position, count in diagnosis.counts.items())
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"
+
+
+def _say(line: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> None:
+    click.secho(plain(line), fg=fg, bold=bold or None, dim=dim or None)
