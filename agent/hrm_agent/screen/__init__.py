@@ -1,0 +1,1 @@
+"""The procedure screen, the list of studies and the report."""

@@ -1,0 +1,69 @@
+"""The line that the nurse reads from across the room."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hrm_agent.findings import Note
+from hrm_agent.labels import Position
+from hrm_agent.messages import Rejected
+from hrm_agent.screen.view import StudyView
+from hrm_agent.study.clock import Moment
+from hrm_agent.study.progress import progress
+
+INTERVAL_S = 30
+"""Between swallows, so that one does not inhibit the next."""
+_REFUSAL_SHOWN_S = 300
+
+
+@dataclass(frozen=True)
+class Guide:
+    step: str
+    detail: str
+    attention: bool = False
+    position: Position | None = None
+    """Of the next swallow, while one is wanted."""
+    offer_finish: bool = False
+
+
+def next_step(
+    study: StudyView | None, refusal: tuple[Rejected, Moment] | None, warnings: Sequence[Note]
+) -> Guide:
+    guide = _protocol(study)
+    if warnings:
+        return Guide("the agent needs attention", " ".join(each.message for each in warnings), True)
+    if refusal is None:
+        return guide
+    (rejected, at), now = refusal, Moment.now()
+    if now.seconds_since(at) > min(
+        _REFUSAL_SHOWN_S, now.seconds_since(study.record.opened) if study else 1e9
+    ):
+        return guide
+    if rejected.command_id is not None:
+        step, what = guide.step, "A command from the console was refused"
+    else:
+        step = "not received: check the console"
+        what = (
+            f"Swallow {rejected.swallow_id} was refused" if rejected.swallow_id else "A message was refused"
+        )
+    if rejected.study_id and (study is None or rejected.study_id != study.id):
+        what += f" in study {rejected.study_id}"
+    return Guide(step, f"{what}. {rejected.message}", True, guide.position, guide.offer_finish)
+
+
+def _protocol(study: StudyView | None) -> Guide:
+    if study is None:
+        return Guide("waiting for the console", "The first swallow opens the study.")
+    record = study.record
+    if not record.closed and record.closed_by(Moment.now()):
+        return Guide("study closed", "It stood idle for too long. Reopen it, or start a new one.")
+    told, latest = progress(record), study.latest
+    spoilt = False
+    if told.next_position is None:
+        detail = f"Counted: {study.tally}."
+    else:
+        detail = f"One wet swallow, {told.next_position}, {INTERVAL_S} s after the last."
+    if latest and not latest.entry.counted and latest.entry.choice != "exclude":
+        spoilt = latest.entry.held or (latest.entry.bolus == "wet" and not told.closed)
+        if spoilt or not told.closed:
+            detail = f"Swallow {latest.id} does not count. {latest.notes[0].message}"
+    return Guide(told.next_step, detail, spoilt, told.next_position, told.offer_finish)

@@ -1,0 +1,69 @@
+"""What one browser's procedure screen shows."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from hrm_agent.screen.guide import INTERVAL_S, Guide, next_step
+from hrm_agent.screen.plot import Plot, draw
+from hrm_agent.screen.view import StudyView
+from hrm_agent.study.clock import Moment
+from hrm_agent.study.record import Entry
+
+if TYPE_CHECKING:
+    from hrm_agent.service.agent import Agent
+
+_KEPT_PLOTS = 64
+
+
+class Procedure:
+    def __init__(self, agent: "Agent") -> None:
+        self._agent = agent
+        self._plots: dict[str, Plot] = {}
+
+    def plot(self, study_id: str, entry: Entry) -> Plot:
+        """No correction moves time zero, so a plot depends on the swallow's content alone."""
+        if entry.digest not in self._plots:
+            if len(self._plots) >= _KEPT_PLOTS:
+                del self._plots[next(iter(self._plots))]
+            swallow = self._agent.archive.swallow(study_id, entry.digest)
+            self._plots[entry.digest] = draw(swallow, entry.machine.measured)
+        return self._plots[entry.digest]
+
+    def values(self, query: Mapping[str, str]) -> dict[str, Any]:
+        """With `study` in the query the screen stays on that study. Without, it follows the room."""
+        agent, pinned = self._agent, query.get("study")
+        current = agent.current
+        record = current if pinned is None else agent.study(pinned)
+        study = StudyView(record) if record else None
+        past = pinned is not None and (current is None or current.study_id != pinned)
+        if past:
+            guide = Guide("past study", f"Counted: {study.tally}." if study else "It is no longer stored.")
+        else:
+            guide = next_step(study, agent.last_refusal, agent.warnings)
+        values = {
+            "station": agent.station,
+            "title": f"{study.id if study else agent.station} · hrm-agent",
+            "criteria": record.criteria if record else agent.criteria,
+            "study": study,
+            "pinned": pinned,
+            "past": past,
+            "guide": guide,
+            "closed": record is not None and record.closed_by(Moment.now()),
+            "INTERVAL_S": INTERVAL_S,
+            "swallow": None,
+            "wait_s": 0.0,
+        }
+        if study is None or (latest := study.latest) is None:
+            return values
+
+        # On the room's screen an opened swallow gives way to the next one that arrives.
+        seen = None if pinned else latest.entry.digest[:8] + str(latest.entry.arrived.uptime_s)
+        opened = query.get("swallow") if query.get("seen") == seen else None
+        swallow = next((each for each in study.swallows if each.id == opened), latest)
+        values |= {"seen": seen, "swallow": swallow, "plot": self.plot(study.id, swallow.entry)}
+        if guide.position:
+            # The console sends a swallow once it has recorded it, so part of the wait is over on arrival.
+            waited_s = self.plot(study.id, latest.entry).recorded_after_s
+            waited_s += Moment.now().seconds_since(latest.entry.arrived)
+            values["wait_s"] = round(max(INTERVAL_S - waited_s, 0), 1)
+        return values

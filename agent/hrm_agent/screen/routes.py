@@ -1,0 +1,108 @@
+"""The screen's addresses."""
+
+import asyncio
+import math
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from hrm_agent.screen.access import Access
+from hrm_agent.screen.feed import BEAT_S, Feed
+from hrm_agent.screen.guard import guard, html
+from hrm_agent.screen.procedure import Procedure
+from hrm_agent.screen.rendering import STATIC, render
+from hrm_agent.screen.report import file_name, render_report
+from hrm_agent.study.record import Study
+
+if TYPE_CHECKING:
+    from hrm_agent.service.agent import Agent
+
+STUDIES_A_PAGE = 50
+_LARGEST_REQUEST_BYTES = 64 * 1024
+_NO_STUDY = "There is no such study. It may have been deleted."
+
+
+def application(agent: "Agent", access: Access, uncovered: bool) -> web.Application:
+    procedure = Procedure(agent)
+    feed = Feed(agent, procedure)
+    agent.subscribe(feed.changed)
+    routes = web.RouteTableDef()
+
+    def study_of(request: web.Request) -> Study:
+        study = agent.study(request.query.get("study", ""))
+        if study is None:
+            raise web.HTTPNotFound(text=_NO_STUDY)
+        return study
+
+    @routes.get("/")
+    async def screen(request: web.Request) -> web.Response:
+        values = procedure.values(request.query)
+        page = render(
+            "procedure.html", **values, broker=agent.connected, beat_ms=1000 * BEAT_S, uncovered=uncovered
+        )
+        return html(page, 404 if values["pinned"] is not None and values["study"] is None else 200)
+
+    @routes.get("/plot.png")
+    async def picture(request: web.Request) -> web.Response:
+        study, digest = study_of(request), request.query.get("content")
+        for entry in (*study.entries.values(), *study.superseded):
+            if entry.digest == digest:
+                return web.Response(body=procedure.plot(study.study_id, entry).png, content_type="image/png")
+        raise web.HTTPNotFound(text="The study has no such swallow.")
+
+    @routes.post("/commands")
+    async def command(request: web.Request) -> web.Response:
+        # No form on another site can send this type, even from a browser that names no origin.
+        if request.content_type != "application/json":
+            raise web.HTTPUnsupportedMediaType(text="Send the command as application/json.")
+        rejected = await asyncio.shield(asyncio.wrap_future(agent.submit(await request.read())))
+        if rejected is None:
+            return web.Response(status=204)
+        return web.json_response(text=rejected.model_dump_json(exclude_none=True), status=422)
+
+    @routes.get("/studies")
+    async def studies(request: web.Request) -> web.Response:
+        containing = request.query.get("id", "").strip()
+        try:
+            wanted = int(request.query.get("page", 1))
+        except ValueError:
+            raise web.HTTPBadRequest(text="page must be a whole number.") from None
+        total = agent.archive.count(containing)
+        pages = max(math.ceil(total / STUDIES_A_PAGE), 1)
+        page = min(max(wanted, 1), pages)
+        listed = agent.archive.page(STUDIES_A_PAGE, (page - 1) * STUDIES_A_PAGE, containing)
+        values = {"containing": containing, "total": total, "page": page, "pages": pages, "studies": listed}
+        return html(
+            render(
+                "studies.html", **values, station=agent.station, criteria=agent.criteria, uncovered=uncovered
+            )
+        )
+
+    @routes.get("/report")
+    async def report(request: web.Request) -> web.Response:
+        study, download = study_of(request), "download" in request.query
+        # Two hundred plots take long enough to starve the live screens of their beat.
+        page = await asyncio.to_thread(
+            render_report, study, agent.archive.pressures(study), served=not download
+        )
+        response = html(page)
+        if download:
+            response.headers["Content-Disposition"] = f'attachment; filename="{file_name(study.study_id)}"'
+        return response
+
+    @routes.get("/healthz")
+    async def health(request: web.Request) -> web.Response:
+        return web.json_response(agent.health(), status=200 if agent.healthy else 503)
+
+    @routes.get("/metrics")
+    async def metrics(request: web.Request) -> web.Response:
+        content_type = "text/plain; version=0.0.4; charset=utf-8"
+        return web.Response(body=agent.metrics(), headers={"Content-Type": content_type})
+
+    routes.get("/live")(feed.serve)
+    routes.static("/static", STATIC)
+    app = web.Application(client_max_size=_LARGEST_REQUEST_BYTES)
+    guard(app, access)
+    app.add_routes(routes)
+    app.on_shutdown.append(feed.close)
+    return app
