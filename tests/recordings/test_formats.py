@@ -9,10 +9,10 @@ from hrm_agent.errors import HrmError
 from hrm_agent.recordings.formats import parse_recording, read_text
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study
-from support.exports import export, simulated
+from support.exports import export, marks_s, simulated
 
 LAYOUTS = ["manoview", "laborie", "table"]
-OPTIONS = Options(sensor_positions="water-perfused-22")
+OPTIONS = Options("water-perfused", "water-perfused-22")
 
 
 def table(times, header="time", sensors=12):
@@ -33,15 +33,16 @@ def test_an_export_is_recognised_by_content_and_read_back(tmp_path, layout):
     path = export(tmp_path / "export.dat", layout)
 
     recording = parse_recording(read_text(path))
-    study = read_study(path, Options() if layout != "laborie" else OPTIONS)
+    study = read_study(
+        path, {"manoview": None, "laborie": OPTIONS, "table": Options("water-perfused")}[layout]
+    )
 
     np.testing.assert_allclose(recording.pressure, made.recording.pressure, atol=0.006)
     assert recording.sample_rate_hz == made.recording.sample_rate_hz
-    assert study.system == ("medtronic" if layout == "manoview" else None)
+    assert study.criteria.system == made.system
     assert study.notices == []
-    assert [each.position for each in study.swallows] == ["supine", "supine", "upright"]
-    marks_s = [each.start_s + each.swallow.onset_s for each in study.swallows]
-    assert marks_s == pytest.approx(made.onsets_s, abs=0.05)
+    assert [each.header.position for each in study.swallows.values()] == ["supine", "supine", "upright"]
+    assert marks_s(study) == pytest.approx(made.onsets_s, abs=0.05)
 
 
 def cells(change, separator=","):

@@ -12,13 +12,9 @@ from hrm_agent.recordings.positions import Plan, assign
 from hrm_agent.recordings.studies import read_study
 from hrm_agent.recordings.writing import write_recording
 from hrm_agent.simulator import simulate_recording
-from support.exports import export, simulated
+from support.exports import export, marks_s, simulated
 
-PERFUSED = Options(sensor_positions="water-perfused-22", positions="supine")
-
-
-def marks_s(study, bolus="wet"):
-    return [each.start_s + each.swallow.onset_s for each in study.swallows if each.bolus == bolus]
+PERFUSED = Options("water-perfused", "water-perfused-22", "supine")
 
 
 def test_98_in_100_unmarked_swallows_are_found_among_coughs_and_belches():
@@ -60,11 +56,11 @@ def test_two_markers_on_one_swallow_give_one_swallow(tmp_path):
     marks = [(at_s, "supine") for at_s in (first - 3, first + 2, second)]
     write_recording(tmp_path / "a.csv", made.recording, "table", marks)
 
-    study = read_study(tmp_path / "a.csv")
+    study = read_study(tmp_path / "a.csv", PERFUSED)
 
     assert marks_s(study) == pytest.approx([first - 3, second], abs=0.05)
     assert study.notices == ["Second markers on one swallow were left out: 1."]
-    refound = read_study(tmp_path / "a.csv", Options(ignore_markers=True))
+    refound = read_study(tmp_path / "a.csv", replace(PERFUSED, ignore_markers=True))
     assert marks_s(refound) == pytest.approx(made.onsets_s, abs=1)
 
 
@@ -98,13 +94,16 @@ def test_what_a_file_says_stands_and_the_user_is_told(tmp_path):
 
     study = read_study(export(tmp_path / "a.txt", "manoview"), options)
 
-    assert (study.system, study.swallows[0].position) == ("medtronic", "supine")
+    assert (study.criteria.system, study.swallows["1"].header.position) == ("medtronic", "supine")
     assert sum("was not applied" in notice for notice in study.notices) == 2
 
 
 def test_the_study_id_follows_the_pressures_and_not_the_name(tmp_path):
     names = {"Surname.csv": 3, "copy.csv": 3, "other.csv": 4}
-    ids = [read_study(export(tmp_path / name, "table", seed=seed)).study_id for name, seed in names.items()]
+    ids = [
+        read_study(export(tmp_path / name, "table", seed=seed), PERFUSED).study_id
+        for name, seed in names.items()
+    ]
 
     assert ids[0] == ids[1] != ids[2]
 

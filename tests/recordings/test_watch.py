@@ -13,7 +13,9 @@ def folder(tmp_path):
 
 
 def watching(folder):
-    return Watcher(folder, Options(sensor_positions="water-perfused-22"), Ledger(folder.parent / "ledger"), 5)
+    return Watcher(
+        folder, Options("water-perfused", "water-perfused-22"), Ledger(folder.parent / "ledger"), 5
+    )
 
 
 def take(watcher, *times_s):

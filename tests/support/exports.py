@@ -24,3 +24,9 @@ def export(path, layout, *, marked=True, **study):
     marks = [(at_s, each.position) for at_s, each in zip(made.onsets_s, made.swallows, strict=True)]
     write_recording(path, made.recording, layout, marks if marked else ())
     return path
+
+
+def marks_s(study, bolus="wet"):
+    """The marks of a file's study, in seconds from the start of the file."""
+    marked = [each.header for each in study.swallows.values() if each.header.bolus == bolus]
+    return [study.starts_s[each.swallow_id] + each.onset_s for each in marked]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hrm_agent.measured.field import prepare
 from hrm_agent.measured.onset import RAPID_SWALLOWS, REPEAT_S, find_swallows, time_zero
+from hrm_agent.measured.reader import examine
 from hrm_agent.recordings.annotations import Mark
 from hrm_agent.swallow import Swallow
 
@@ -84,5 +85,5 @@ def _same_swallow(recording: Swallow, first: Mark, second: Mark) -> bool:
 def _time_zero_s(recording: Swallow, mark: Mark) -> float:
     """As the readers will find it."""
     window, start_s = cut(recording, mark.at_s)
-    timing = time_zero(find_swallows(prepare(window)), window.onset_s)
-    return start_s + timing.onset_s if timing else mark.at_s
+    measured = examine(window).measured
+    return start_s + measured.onset_s if measured else mark.at_s

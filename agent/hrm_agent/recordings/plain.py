@@ -3,9 +3,10 @@
 import re
 
 from hrm_agent.errors import HrmError
+from hrm_agent.messages import MIN_SENSORS
 from hrm_agent.recordings.catheters import sensor_positions
 from hrm_agent.recordings.recording import Recording
-from hrm_agent.recordings.table import MIN_SENSORS, Row, number, read_samples
+from hrm_agent.recordings.table import Row, number, read_samples
 
 _TIME = re.compile(r"(?:t|time|timestamp|(?=sec))[\s_(\[]*(s|secs?|seconds|ms)?[)\]]?")
 _UNIT = r"(?:[\s_(\[]*mmhg[)\]]?)?"

@@ -1,82 +1,117 @@
 """From a file to its swallows, each with an id, a position and a bolus."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import Bolus, Position, System
+from hrm_agent.labels import SYSTEMS, Criteria, Position
 from hrm_agent.measured.quality import SHORTEST_AFTER_S
-from hrm_agent.recordings import cutting
+from hrm_agent.messages import MAX_SWALLOWS, Refused
+from hrm_agent.recordings import cutting, saved
 from hrm_agent.recordings.annotations import Mark, position_at, swallow_marks
 from hrm_agent.recordings.catheters import CATHETERS, sensor_positions
+from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.formats import parse_recording, read_text
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.positions import Plan, assign
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.swallow import Swallow
+from hrm_agent.wire import Received, receive
 
-
-@dataclass(frozen=True)
-class FileSwallow:
-    swallow_id: str
-    swallow: Swallow
-    position: Position
-    bolus: Bolus
-    start_s: float | None
-    """Where its window starts in the file. None in a saved study, which has no common clock."""
-
-
-@dataclass(frozen=True)
-class FileStudy:
-    study_id: str
-    system: System | None
-    swallows: list[FileSwallow]
-    notices: list[str] = field(default_factory=list)
-    """What was assumed or left out, for the user to check."""
-    cut_off: str | None = None
+_NO_SYSTEM = (
+    f"The file does not name its system, which sets the IRP limits. Give --system: {', '.join(SYSTEMS)}."
+)
+_UNNAMED = "unnamed"
 
 
 def read_study(path: Path, options: Options | None = None) -> FileStudy:
     """Reads an export of any format. No error names the file, whose name may be the patient's."""
-    options = options or Options()
-    return _cut_up(parse_recording(read_text(path)), options)
+    options, text = options or Options(), read_text(path)
+    return _from_saved(text, options) if saved.is_saved(text) else _cut_up(parse_recording(text), options)
+
+
+def with_id(study: FileStudy, study_id: str) -> FileStudy:
+    return replace(
+        study, study_id=study_id, messages=[saved.renamed(each, study_id) for each in study.messages]
+    )
+
+
+def _from_saved(text: str, options: Options) -> FileStudy:
+    own, messages = saved.parse(text)
+    study_ids = set(map(saved.study_id, messages))
+    if len(study_ids) != 1:
+        raise HrmError(f"The file must hold the messages of one study, and holds those of {len(study_ids)}.")
+    notices: list[str] = []
+    study = FileStudy(study_ids.pop(), _criteria(own, options, notices), messages, {}, notices)
+    return replace(study, starts_s=saved.starts_s(study.swallows))
 
 
 def _cut_up(recording: Recording, options: Options) -> FileStudy:
     notices = [f"The file looks unfinished: {recording.cut_off}."] if recording.cut_off else []
-    whole = Swallow(
-        recording.pressure, recording.sample_rate_hz, np.array(_geometry(recording, options, notices), float)
-    )
-    marks, found = _marks(recording, whole, options, notices)
+    geometry_cm = np.array(_geometry(recording, options, notices), float)
+    criteria = _criteria(Criteria(recording.system) if recording.system else None, options, notices)
+    whole = Swallow(recording.pressure, recording.sample_rate_hz, geometry_cm)
+    # The rate and the catheter must be within the limits before anything is computed from them.
+    _received("1", replace(whole, pressure=whole.pressure[:1]), "supine", Mark(0))
 
+    marks, found = _marks(recording, whole, options, notices)
+    if len(marks) > MAX_SWALLOWS:
+        raise HrmError(
+            f"The file has {len(marks)} swallows, and a study holds {MAX_SWALLOWS}. Export a part."
+        )
     # Nobody counts a swallow that was never marked and that the end of the file cuts off.
     last_s = whole.duration_s - SHORTEST_AFTER_S if found else whole.duration_s
-    positions = {mark: position_at(mark.at_s, recording.annotations) for mark in marks}
-    unlabelled = [
-        mark for mark in marks if mark.bolus == "wet" and not positions[mark] and mark.at_s < last_s
-    ]
+    positions = _positions(marks, recording, last_s, options, notices)
+
+    swallows, starts_s = [], {}
+    for number, (mark, position) in enumerate(zip(marks, positions, strict=True), 1):
+        window, starts_s[str(number)] = cutting.cut(whole, mark.at_s)
+        swallows.append(_received(str(number), window, position, mark))
+    study = FileStudy(_UNNAMED, criteria, [*swallows], starts_s, notices, recording.cut_off)
+    # The same for a copy of the file, new when it is read another way, and silent on the patient.
+    content = xxhash.xxh3_64_hexdigest("".join(each.digest for each in swallows).encode())
+    return with_id(study, f"F-{content[:12]}")
+
+
+def _received(swallow_id: str, window: Swallow, position: Position, mark: Mark) -> Received:
+    try:
+        return receive(_UNNAMED, swallow_id, window, position, mark.bolus)
+    except Refused as refused:
+        sensors, rate_hz = window.pressure.shape[1], window.sample_rate_hz
+        raise HrmError(
+            f"The file, with {sensors} sensors at {rate_hz:g} Hz, is past a limit. {refused}"
+        ) from None
+
+
+def _criteria(own: Criteria | None, options: Options, notices: list[str]) -> Criteria:
+    if own and options.system not in (None, own.system):
+        notices.append(
+            f"The file is from a {own.system} system, so --system {options.system} was not applied."
+        )
+    if own:
+        return own
+    if options.system is None:
+        raise HrmError(_NO_SYSTEM)
+    return Criteria(options.system)
+
+
+def _positions(
+    marks: Sequence[Mark], recording: Recording, last_s: float, options: Options, notices: list[str]
+) -> list[Position]:
+    """Only wet swallows before `last_s` take a place in --positions. The others follow their neighbours."""
+    known = {mark: position_at(mark.at_s, recording.annotations) for mark in marks}
+    unlabelled = [mark for mark in marks if mark.bolus == "wet" and not known[mark] and mark.at_s <= last_s]
     assigned, notice = assign(len(unlabelled), Plan.parse(options.positions) if options.positions else None)
-    positions.update(zip(unlabelled, assigned, strict=True))
+    known.update(zip(unlabelled, assigned, strict=True))
     notices += filter(None, [notice])
-
-    swallows = []
-    position: Position = assigned[0] if assigned else "supine"
-    for number, mark in enumerate(marks, 1):
-        position = positions[mark] or position
-        window, start_s = cutting.cut(whole, mark.at_s)
-        swallows.append(FileSwallow(str(number), window, position, mark.bolus, start_s))
-    system = _system(recording.system, options, notices)
-    return FileStudy(_study_id(swallows), system, swallows, notices, recording.cut_off)
-
-
-def _system(own: System | None, options: Options, notices: list[str]) -> System | None:
-    if own and options.system not in (None, own):
-        notices.append(f"The file is from a {own} system, so --system {options.system} was not applied.")
-    return own or options.system
+    positions: list[Position] = assigned[:1] or ["supine"]
+    for mark in marks:
+        positions.append(known[mark] or positions[-1])
+    return positions[1:]
 
 
 def _geometry(recording: Recording, options: Options, notices: list[str]) -> tuple[float, ...]:
@@ -91,7 +126,7 @@ def _geometry(recording: Recording, options: Options, notices: list[str]) -> tup
             )
         return positions_cm
     fitting = [f", or the name {name}" for name, layout in CATHETERS.items() if len(layout) == sensors]
-    also = "" if recording.system or options.system else " It does not name its --system either."
+    also = "" if recording.system or options.system else f" {_NO_SYSTEM}"
     raise HrmError(
         f"The file does not say where its {sensors} sensors are. Give --sensor-positions: "
         f"their distances in cm from the top one, such as 0,2,4,...{''.join(fitting)}.{also}"
@@ -126,15 +161,3 @@ def _marks(
         f"One under {cutting.DRY_WITHIN_S} s after the one before is taken as dry, any other as wet."
     )
     return marks, True
-
-
-def _study_id(swallows: Sequence[FileSwallow]) -> str:
-    """The same for a copy of the file, new when it is read another way, and silent on the patient."""
-    digest = hashlib.sha256()
-    for each in swallows:
-        swallow = each.swallow
-        digest.update(f"{each.position} {each.bolus} {swallow.sample_rate_hz} {swallow.onset_s}".encode())
-        digest.update(swallow.sensor_positions_cm.tobytes())
-        # Adding zero turns -0, which a spreadsheet saves as 0, into 0.
-        digest.update((swallow.pressure + np.float32(0)).tobytes())
-    return f"F-{digest.hexdigest()[:12]}"

@@ -12,11 +12,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from hrm_agent.errors import HrmError
+from hrm_agent.messages import MIN_SENSORS
 from hrm_agent.recordings.annotations import Annotation
 from hrm_agent.swallow import Floats
 
 HEAD_CHARACTERS = 65_536
-MIN_SENSORS = 12
 _HEAD_LINES = 100
 _UNNAMED_COLUMNS = 4
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "-")
@@ -40,6 +40,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def head_rows(text: str) -> Iterator[Row]:
     for index, line in enumerate(text[:HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]):
+        # Decimal commas may outnumber the semicolons or tabs between them.
         separator = max(
             "\t;,", key=lambda each: (line.count(each) >= MIN_SENSORS and each != ",", line.count(each))
         )

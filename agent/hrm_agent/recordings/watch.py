@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hrm_agent.errors import HrmError
+from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.folders import find_files
 from hrm_agent.recordings.options import Options
-from hrm_agent.recordings.studies import FileStudy, read_study
+from hrm_agent.recordings.studies import read_study
 
 
 class Ledger:
@@ -90,7 +91,7 @@ class Watcher:
             if Version.of(version.path) != version:
                 continue
             if isinstance(study, HrmError):
-                self._due_s[version] = math.inf
+                self.set_aside(version)
             elif study.study_id in self.ledger:
                 self.published(version, study)
                 continue
@@ -98,6 +99,10 @@ class Watcher:
 
     def published(self, version: Version, study: FileStudy) -> None:
         self.ledger.add(repr(version), study.study_id)
+
+    def set_aside(self, version: Version) -> None:
+        """Passes over the file until it changes, or the watch is started again."""
+        self._due_s[version] = math.inf
 
     def _read(self, path: Path) -> FileStudy | HrmError:
         try:

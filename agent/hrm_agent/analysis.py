@@ -1,0 +1,106 @@
+"""The agent's analysis of a file, with no broker. `analyze` is the Python API."""
+
+import functools
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from pydantic import Field
+
+from hrm_agent.export.files import file_stem
+from hrm_agent.findings import Record
+from hrm_agent.labels import Position, System
+from hrm_agent.learned.bundle import Bundle
+from hrm_agent.messages import Diagnosis, Finish, Result
+from hrm_agent.recordings.file_study import FileStudy
+from hrm_agent.recordings.options import Options
+from hrm_agent.recordings.studies import read_study
+from hrm_agent.study.answers import settle
+from hrm_agent.study.corrections import apply
+from hrm_agent.study.record import Study
+from hrm_agent.study.swallows import take
+from hrm_agent.swallow import Swallow
+from hrm_agent.wire import Received
+
+__all__ = ["Analysis", "analyze"]
+
+# A bundle belongs to one thread at a time, and callers share the loaded ones.
+_load = functools.cache(Bundle.load)
+_in_use = threading.Lock()
+
+
+class TimedResult(Result):
+    at_s: float = Field(description="The onset, or else the mark, in seconds from the start of the file.")
+
+
+class Analysis(Record):
+    file: str
+    swallows: list[TimedResult]
+    diagnosis: Diagnosis
+    notices: list[str] = Field(description="What was assumed about the file, or left out of it.")
+    report: Path | None = Field(exclude=True)
+    study: Study = Field(exclude=True, repr=False)
+
+
+def analyze(
+    path: str | PathLike[str],
+    *,
+    system: System | None = None,
+    sensor_positions: str | Sequence[float] | None = None,
+    positions: str | None = None,
+    ignore_markers: bool = False,
+    primary: Position | None = None,
+    finish: bool = False,
+    models: str | PathLike[str] | None = None,
+    report: str | PathLike[str] | None = None,
+) -> Analysis:
+    """Reads an export with both readers. The arguments are the flags of `hrm-agent analyze`.
+
+    Raises HrmError, with a message that names the cause, for a file or an argument that cannot be used.
+    """
+    source = read_study(Path(path), Options(system, sensor_positions, positions, ignore_markers))
+    if primary:
+        source = replace(source, criteria=replace(source.criteria, primary=primary))
+    with _in_use:
+        study, diagnosis = _read(source, _load(Path(models) if models else None), finish)
+    pressures = {swallow_id: each.swallow for swallow_id, each in source.swallows.items()}
+    page = Path(report) if report else None
+    if page:
+        from hrm_agent.screen.report import write_report
+
+        page = page / f"{file_stem(study.study_id)}.html" if page.is_dir() else page
+        write_report(page, study, pressures.__getitem__, notices=source.notices)
+
+    swallows = []
+    for result in study.results:
+        onset_s = result.measured.onset_s if result.measured else pressures[result.swallow_id].onset_s or 0
+        swallows.append(
+            TimedResult(**vars(result), at_s=round(source.starts_s[result.swallow_id] + onset_s, 2))
+        )
+    return Analysis(
+        file=str(path),
+        swallows=swallows,
+        diagnosis=diagnosis,
+        notices=source.notices,
+        report=page,
+        study=study,
+    )
+
+
+def _read(source: FileStudy, bundle: Bundle, finish: bool) -> tuple[Study, Diagnosis]:
+    study = Study.open(source.study_id, source.criteria, bundle.info)
+    pressures: dict[str, Swallow] = {}
+    ending = [Finish(action="finish", command_id="end-of-file", study_id=study.study_id)] if finish else []
+    for message in [*source.messages, *ending]:
+        if isinstance(message, Received):
+            study = take(study, message, bundle).study
+            pressures[message.header.swallow_id] = message.swallow
+        else:
+            study = apply(study, message, bundle, pressures.__getitem__).study
+    if study.diagnosis is None:
+        # No swallow counts. The reasons still describe what the body did.
+        study = settle(study, bundle, announce=True).study
+    assert study.diagnosis
+    return study, study.diagnosis

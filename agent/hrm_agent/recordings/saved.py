@@ -1,0 +1,83 @@
+"""A saved study: JSON Lines of the contract's swallows and commands, under a line with its criteria."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+from typing import Literal
+
+from pydantic import ValidationError
+
+from hrm_agent.errors import HrmError
+from hrm_agent.findings import Record
+from hrm_agent.labels import Criteria
+from hrm_agent.messages import Command
+from hrm_agent.study.record import Study
+from hrm_agent.wire import Received, decode_command, decode_swallow, encode_swallow
+
+# Inside a JSON string, the quotation marks would be escaped.
+_TELLING_KEY = re.compile(r'"(hrm_agent_study|action)"\s*:')
+
+
+class _Head(Record):
+    hrm_agent_study: Literal[1]
+    """The version of this format."""
+    criteria: Criteria
+
+
+def is_saved(text: str) -> bool:
+    return text[:100].lstrip().startswith("{")
+
+
+def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
+    """A capture of a console's messages has no first line of criteria, and is read too."""
+    criteria = None
+    messages: list[Received | Command] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        key = _TELLING_KEY.search(line)
+        try:
+            if key and key[1] == "hrm_agent_study":
+                criteria = _Head.model_validate_json(line).criteria
+            elif key:
+                messages.append(decode_command(line.encode()))
+            elif line.strip():
+                messages.append(decode_swallow(line.encode()))
+        except ValidationError:
+            raise HrmError(f"Line {number} is damaged, or a newer hrm-agent saved this study.") from None
+        except HrmError as error:
+            raise HrmError(f"Line {number} is not a swallow or a command. {error}") from None
+    return criteria, messages
+
+
+def study_id(message: Received | Command) -> str:
+    return message.header.study_id if isinstance(message, Received) else message.study_id
+
+
+def renamed(message: Received | Command, new_id: str) -> Received | Command:
+    if isinstance(message, Received):
+        return replace(message, header=message.header.model_copy(update={"study_id": new_id}))
+    return message.model_copy(update={"study_id": new_id})
+
+
+def starts_s(swallows: dict[str, Received]) -> dict[str, float]:
+    """Its windows share no clock, so they are laid end to end."""
+    durations_s = (each.swallow.duration_s for each in swallows.values())
+    return dict(zip(swallows, itertools.accumulate(durations_s, initial=0.0), strict=False))
+
+
+def lines(study: Study, history: Iterable[Received | Command]) -> Iterator[str]:
+    yield _Head(hrm_agent_study=1, criteria=study.criteria).model_dump_json()
+    timed = any(entry.recorded_at for entry in study.entries.values())
+    for message in history:
+        if isinstance(message, Received):
+            yield encode_swallow(message if timed else _timed_by_arrival(message, study)).decode()
+        else:
+            yield message.model_dump_json(exclude_none=True)
+
+
+def _timed_by_arrival(received: Received, study: Study) -> Received:
+    """A swallow that came after the study had closed, perhaps from the next patient, must stay uncounted."""
+    elapsed_s = study.entries[received.header.swallow_id].arrived.seconds_since(study.opened)
+    recorded_at = study.opened.time + timedelta(seconds=elapsed_s)
+    return replace(received, header=received.header.model_copy(update={"recorded_at": recorded_at}))
