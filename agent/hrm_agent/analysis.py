@@ -1,6 +1,7 @@
 """The agent's analysis of a file, with no broker. `analyze` is the Python API."""
 
 import functools
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +10,10 @@ from pathlib import Path
 
 from pydantic import Field
 
+from hrm_agent.errors import HrmError
 from hrm_agent.export.files import file_stem
 from hrm_agent.findings import Record
-from hrm_agent.labels import Position, System
+from hrm_agent.labels import POSITIONS, Criteria, Position, System
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.messages import Diagnosis, Finish, Result
 from hrm_agent.recordings.file_study import FileStudy
@@ -24,7 +26,7 @@ from hrm_agent.study.swallows import take
 from hrm_agent.swallow import Swallow
 from hrm_agent.wire import Received
 
-__all__ = ["Analysis", "analyze"]
+__all__ = ["Analysis", "analyze", "study_of"]
 
 # A bundle belongs to one thread at a time, and callers share the loaded ones.
 _load = functools.cache(Bundle.load)
@@ -51,7 +53,9 @@ def analyze(
     sensor_positions: str | Sequence[float] | None = None,
     positions: str | None = None,
     ignore_markers: bool = False,
-    primary: Position | None = None,
+    primary_position: Position | None = None,
+    supine_cutoff_mmhg: float | None = None,
+    upright_cutoff_mmhg: float | None = None,
     finish: bool = False,
     models: str | PathLike[str] | None = None,
     report: str | PathLike[str] | None = None,
@@ -61,10 +65,12 @@ def analyze(
     Raises HrmError, with a message that names the cause, for a file or an argument that cannot be used.
     """
     source = read_study(Path(path), Options(system, sensor_positions, positions, ignore_markers))
-    if primary:
-        source = replace(source, criteria=replace(source.criteria, primary=primary))
+    source = replace(
+        source,
+        criteria=_overridden(source.criteria, primary_position, supine_cutoff_mmhg, upright_cutoff_mmhg),
+    )
     with _in_use:
-        study, diagnosis = _read(source, _load(Path(models) if models else None), finish)
+        study = study_of(source, _load(Path(models) if models else None), finish)
     pressures = {swallow_id: each.swallow for swallow_id, each in source.swallows.items()}
     page = Path(report) if report else None
     if page:
@@ -82,14 +88,30 @@ def analyze(
     return Analysis(
         file=str(path),
         swallows=swallows,
-        diagnosis=diagnosis,
+        diagnosis=study.diagnosis,
         notices=source.notices,
         report=page,
         study=study,
     )
 
 
-def _read(source: FileStudy, bundle: Bundle, finish: bool) -> tuple[Study, Diagnosis]:
+def _overridden(
+    own: Criteria, primary: Position | None, supine_mmhg: float | None, upright_mmhg: float | None
+) -> Criteria:
+    if primary not in (None, *POSITIONS):
+        raise HrmError("The primary position must be supine or upright.")
+    if not all(each is None or 0 < each < math.inf for each in (supine_mmhg, upright_mmhg)):
+        raise HrmError("An IRP cut-off must be a number of mmHg above 0.")
+    return replace(
+        own,
+        primary=primary or own.primary,
+        supine_cutoff_mmhg=supine_mmhg or own.supine_cutoff_mmhg,
+        upright_cutoff_mmhg=upright_mmhg or own.upright_cutoff_mmhg,
+    )
+
+
+def study_of(source: FileStudy, bundle: Bundle, finish: bool = False) -> Study:
+    """The study that an agent would hold after the file's messages. It always has a diagnosis."""
     study = Study.open(source.study_id, source.criteria, bundle.info)
     pressures: dict[str, Swallow] = {}
     ending = [Finish(action="finish", command_id="end-of-file", study_id=study.study_id)] if finish else []
@@ -102,5 +124,4 @@ def _read(source: FileStudy, bundle: Bundle, finish: bool) -> tuple[Study, Diagn
     if study.diagnosis is None:
         # No swallow counts. The reasons still describe what the body did.
         study = settle(study, bundle, announce=True).study
-    assert study.diagnosis
-    return study, study.diagnosis
+    return study

@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import timedelta
 from typing import Literal
 
 from pydantic import ValidationError
@@ -13,7 +12,6 @@ from hrm_agent.errors import HrmError
 from hrm_agent.findings import Record
 from hrm_agent.labels import Criteria
 from hrm_agent.messages import Command
-from hrm_agent.study.record import Study
 from hrm_agent.wire import Received, decode_command, decode_swallow, encode_swallow
 
 # Inside a JSON string, the quotation marks would be escaped.
@@ -27,7 +25,7 @@ class _Head(Record):
 
 
 def is_saved(text: str) -> bool:
-    return text[:100].lstrip().startswith("{")
+    return bool(re.match(r'\s*\{ *"', text))
 
 
 def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
@@ -66,18 +64,10 @@ def starts_s(swallows: dict[str, Received]) -> dict[str, float]:
     return dict(zip(swallows, itertools.accumulate(durations_s, initial=0.0), strict=False))
 
 
-def lines(study: Study, history: Iterable[Received | Command]) -> Iterator[str]:
-    yield _Head(hrm_agent_study=1, criteria=study.criteria).model_dump_json()
-    timed = any(entry.recorded_at for entry in study.entries.values())
+def lines(criteria: Criteria, history: Iterable[Received | Command]) -> Iterator[str]:
+    yield _Head(hrm_agent_study=1, criteria=criteria).model_dump_json()
     for message in history:
         if isinstance(message, Received):
-            yield encode_swallow(message if timed else _timed_by_arrival(message, study)).decode()
+            yield encode_swallow(message).decode()
         else:
             yield message.model_dump_json(exclude_none=True)
-
-
-def _timed_by_arrival(received: Received, study: Study) -> Received:
-    """A swallow that came after the study had closed, perhaps from the next patient, must stay uncounted."""
-    elapsed_s = study.entries[received.header.swallow_id].arrived.seconds_since(study.opened)
-    recorded_at = study.opened.time + timedelta(seconds=elapsed_s)
-    return replace(received, header=received.header.model_copy(update={"recorded_at": recorded_at}))

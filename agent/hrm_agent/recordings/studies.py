@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import xxhash
+from pydantic import TypeAdapter, ValidationError
 
 from hrm_agent.errors import HrmError
 from hrm_agent.labels import SYSTEMS, Criteria, Position
 from hrm_agent.measured.quality import SHORTEST_AFTER_S
-from hrm_agent.messages import MAX_SWALLOWS, Refused
+from hrm_agent.messages import MAX_SWALLOWS, Id, Refused
 from hrm_agent.recordings import cutting, saved
 from hrm_agent.recordings.annotations import Mark, position_at, swallow_marks
 from hrm_agent.recordings.catheters import CATHETERS, sensor_positions
@@ -35,6 +36,10 @@ def read_study(path: Path, options: Options | None = None) -> FileStudy:
 
 
 def with_id(study: FileStudy, study_id: str) -> FileStudy:
+    try:
+        TypeAdapter(Id).validate_python(study_id)
+    except ValidationError as error:
+        raise HrmError(f"--study-id: {error.errors()[0]['msg']}.") from None
     return replace(
         study, study_id=study_id, messages=[saved.renamed(each, study_id) for each in study.messages]
     )

@@ -1,0 +1,120 @@
+"""Prints the analysis of a file for a physician."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import click
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from hrm_agent.analysis import Analysis, TimedResult
+from hrm_agent.labels import OUTCOME_NAMES
+from hrm_agent.terminal import plain, say, show_diagnosis
+
+Outcome = TypeVar("Outcome")
+
+_HEAD = (
+    ("", "", "", "", "Measured", "IRP", "DCI", "DL", "Break", "", "Learned", "IRP"),
+    (
+        "#",
+        "Time",
+        "Position",
+        "Counted",
+        "type",
+        "mmHg",
+        "mmHg.s.cm",
+        "s",
+        "cm",
+        "Pressurization",
+        "type",
+        "mmHg",
+    ),
+)
+_NUMBER_COLUMNS = (0, 1, 5, 6, 7, 8, 11)
+_PROGRESS_LINES = 10
+
+
+def warn(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def show_analysis(analysis: Analysis) -> None:
+    study = analysis.study
+    say(f"{analysis.file}: study {study.study_id}, {study.criteria.system}", bold=True)
+    for notice in analysis.notices:
+        say(notice, fg="yellow")
+    rows = [*_HEAD, *map(_row, analysis.swallows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    click.echo()
+    for row in rows:
+        cells = (
+            cell.rjust(width) if column in _NUMBER_COLUMNS else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        click.echo("  ".join(cells).rstrip())
+    click.echo()
+
+    noted: dict[str, list[str]] = {}
+    for result in analysis.swallows:
+        for note in result.notes:
+            noted.setdefault(note.message, []).append(result.swallow_id)
+    for message, swallow_ids in noted.items():
+        click.echo(plain(f"Swallow{'s' * (len(swallow_ids) > 1)} {', '.join(swallow_ids)}: {message}"))
+    show_diagnosis(analysis.diagnosis)
+    click.echo()
+
+
+def show_summary(analysis: Analysis) -> None:
+    """One line, with both readings."""
+    diagnosis, chicago = analysis.diagnosis, analysis.diagnosis.measured
+    parts = [
+        f"{diagnosis.stage}, {sum(diagnosis.counts.values())} of {len(analysis.swallows)} swallows counted"
+    ]
+    if diagnosis.conclusion:
+        parts.append(f"physician: {diagnosis.conclusion}")
+    if diagnosis.needs_review:
+        parts.append(f"NEEDS REVIEW ({', '.join(reason.code for reason in diagnosis.review_reasons)})")
+    if chicago.v4:
+        parts += [f"Chicago 4.0: {OUTCOME_NAMES[chicago.v4]}", f"learned: {diagnosis.blend.name or 'none'}"]
+    else:
+        parts.append("no diagnosis")
+    print(plain(" ".join([f"{analysis.file}: {'; '.join(parts)}.", *analysis.notices])))
+
+
+def outcomes_with_progress(outcomes: Iterable[Outcome], total: int) -> Iterator[Outcome]:
+    """A bar on a terminal, and an occasional line elsewhere."""
+    console = Console(stderr=True)
+    if total > 1 and console.is_terminal:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+            yield from bar.track(outcomes, total, description="Reading")
+        return
+    for done, outcome in enumerate(outcomes, 1):
+        yield outcome
+        if done < total and done % max(total // _PROGRESS_LINES, 1) == 0:
+            warn(f"{done}/{total} files done")
+
+
+def _row(result: TimedResult) -> tuple[str, ...]:
+    measured, learned = result.measured, result.learned
+    minutes, seconds = divmod(round(result.at_s), 60)
+    why_not = result.bolus if result.bolus != "wet" else "no"
+    cells = [
+        plain(result.swallow_id),
+        f"{minutes}:{seconds:02}",
+        result.position,
+        "yes" if result.counted else why_not,
+    ]
+    if measured:
+        kind = f"{result.clinician_type} (clinician)" if result.clinician_type else measured.type
+        numbers = map(
+            _number, (measured.irp_mmhg, measured.dci, measured.dl_s, measured.break_cm), (1, 0, 1, 1)
+        )
+        cells += [kind, *numbers, measured.pressurization]
+        cells += [learned.type, _number(learned.irp_mmhg, 1)] if learned else []
+    return (*cells, *["-"] * (len(_HEAD[0]) - len(cells)))
+
+
+def _number(value: float | None, decimals: int) -> str:
+    return "-" if value is None else f"{value:.{decimals}f}"
