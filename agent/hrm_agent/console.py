@@ -54,11 +54,13 @@ class Console:
 
     def send_payload(self, study_id: str, swallow_id: str, payload: bytes) -> Result | Rejected:
         self._publish(study_id, "swallow", payload)
-        answer: Result | Rejected = self._expect(
-            (Result, Rejected), lambda each: each.swallow_id == swallow_id
+        answer = self._expect(
+            lambda each: (
+                each if isinstance(each, Result | Rejected) and each.swallow_id == swallow_id else None
+            )
         )
         if isinstance(answer, Result) and answer.counted:
-            self._expect((Diagnosis,))
+            self._expect(lambda each: each if isinstance(each, Diagnosis) else None)
         else:
             self._linger()
         self._sent = None
@@ -77,7 +79,7 @@ class Console:
                 return action in ("start", "sync", "undo")
             return action != "finish" or isinstance(each, Diagnosis)
 
-        answer: Answer = self._expect((Rejected, Result, Diagnosis, Progress), answers)
+        answer = self._expect(lambda each: each if answers(each) else None)
         self._sent = None
         return answer if isinstance(answer, Rejected) else self.diagnosis(study_id)
 
@@ -100,12 +102,12 @@ class Console:
         self._sent = (name, payload)
         self._link.publish(name, payload)
 
-    def _expect(self, kinds: tuple[type[_A], ...], fits: Callable[[_A], bool] = lambda _: True) -> _A:
+    def _expect(self, pick: Callable[[Answer], _A | None]) -> _A:
         deadline = time.monotonic() + self._timeout_s
         while True:
             for answer in self._fresh:
-                if isinstance(answer, kinds) and fits(answer):
-                    return answer
+                if picked := pick(answer):
+                    return picked
             self._listen(deadline, "answered")
 
     def _linger(self) -> None:

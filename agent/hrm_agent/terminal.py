@@ -17,33 +17,32 @@ def show(answer: Answer) -> None:
     elif isinstance(answer, Diagnosis) and answer.stage != "provisional":
         show_diagnosis(answer)
     elif isinstance(answer, Diagnosis):
-        _say(f"    provisional diagnosis ({_counts(answer)}): {_headline(answer)}", dim=True)
+        say(f"    provisional diagnosis ({_counts(answer)}): {_headline(answer)}", dim=True)
     elif isinstance(answer, Rejected):
         subject = f"Swallow {answer.swallow_id}" if answer.swallow_id else "A message"
-        _say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
+        say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
     elif isinstance(answer, Progress) and not answer.closed:
-        _say(f"    next: {answer.next_step}", dim=True)
+        say(f"    next: {answer.next_step}", dim=True)
 
 
 def show_diagnosis(diagnosis: Diagnosis) -> None:
     blend, measured = diagnosis.blend, diagnosis.measured
     click.echo()
     if diagnosis.conclusion:
-        _say(f"Physician's conclusion: {diagnosis.conclusion}", bold=True)
+        say(f"Physician's conclusion: {diagnosis.conclusion}", bold=True)
     heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({_counts(diagnosis)})"
-    _say(f"{heading}: {_headline(diagnosis)}", bold=True)
+    say(f"{heading}: {_headline(diagnosis)}", bold=True)
     if blend.label:
-        _say(f"  Learned reader  {blend.name} ({blend.label}, {blend.probabilities[blend.label]:.0%})")
+        say(f"  Learned reader  {blend.name} ({blend.label}, {blend.probabilities[blend.label]:.0%})")
     if measured.v3 and measured.v4:
-        _say(f"  Chicago 3.0     {OUTCOME_NAMES[measured.v3]}")
-        _say(
-            f"  Chicago 4.0     {OUTCOME_NAMES[measured.v4]}{'' if measured.conclusive else ' (inconclusive)'}"
-        )
+        say(f"  Chicago 3.0     {OUTCOME_NAMES[measured.v3]}")
+        caveat = "" if measured.conclusive else " (inconclusive)"
+        say(f"  Chicago 4.0     {OUTCOME_NAMES[measured.v4]}{caveat}")
     for reason in dict.fromkeys(measured.reasons):
-        _say(f"  - {reason}")
+        say(f"  - {reason}")
     for doubt in diagnosis.review_reasons:
-        _say(f"  Review: {doubt.message}", fg="yellow")
-    _say(f"  {diagnosis.model.notice}", dim=True)
+        say(f"  Review: {doubt.message}", fg="yellow")
+    say(f"  {diagnosis.model.notice}", dim=True)
 
 
 def _show_result(result: Result) -> None:
@@ -61,9 +60,9 @@ def _show_result(result: Result) -> None:
         line += f"  | learned: {learned.type}, IRP {_number(learned.irp_mmhg)}"
     if result.clinician_type:
         line += f"  | clinician: {result.clinician_type}"
-    _say(line, fg=None if result.counted else "yellow")
+    say(line, fg=None if result.counted else "yellow")
     for note in result.notes:
-        _say(f"    {note.message}", fg="yellow")
+        say(f"    {note.message}", fg="yellow")
 
 
 def _headline(diagnosis: Diagnosis) -> str:
@@ -80,5 +79,5 @@ def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}"
 
 
-def _say(line: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> None:
+def say(line: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> None:
     click.secho(plain(line), fg=fg, bold=bold or None, dim=dim or None)

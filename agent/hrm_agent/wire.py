@@ -25,7 +25,7 @@ _ID: TypeAdapter[str] = TypeAdapter(messages.Id)
 _SWALLOW_FIELDS = frozenset(SwallowMessage.model_fields)
 _COMMAND_FIELDS = frozenset(name for model in get_args(get_args(Command)[0]) for name in model.model_fields)
 _MOST_FIELDS = 64
-_DTYPES = {"int16": np.dtype("<i2"), "float32": np.dtype("<f4")}
+_DTYPES: dict[str, np.dtype[Any]] = {"int16": np.dtype("<i2"), "float32": np.dtype("<f4")}
 # simdjson's quick path takes only numbers, so null is first rewritten to one that no sensor gives.
 _NULL = re.compile(rb"null(?<!\\null)")
 _MISSING = b"-7e99"

@@ -58,7 +58,8 @@ class Link:
         """The receipts of the messages that the broker has taken."""
         self.refusal: str | None = None
         """Why the broker last refused a message. Only MQTT 5 tells."""
-        self.probed = False
+        self.probe: bytes | None = None
+        """The last message on that topic, which jumps the queue."""
         self.session_present = False
         self._settings, self._v5, self._lasting = settings, v5, last_will is not None
         self._connack: ReasonCode | None = None
@@ -76,7 +77,7 @@ class Link:
             client.tls_set_context(context)
         if last_will is not None:
             client.will_set(topic(settings.station, "status"), last_will, qos=1, retain=True)
-        client.on_socket_open = lambda _, __, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
+        client.on_socket_open = lambda _, __, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[attr-defined]
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
         client.on_publish = self._on_publish
@@ -211,9 +212,11 @@ class Link:
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         name, mid, qos = message.topic.rpartition("/")[2], message.mid, message.qos
         if name == "probe":
-            self.probed = True
+            self.probe = bytes(message.payload)
             client.ack(mid, qos)
         else:
             self.inbox.append(
-                Delivery(name, message.payload, message.retain, lambda: self.alive and client.ack(mid, qos))
+                Delivery(
+                    name, bytes(message.payload), message.retain, lambda: self.alive and client.ack(mid, qos)
+                )
             )

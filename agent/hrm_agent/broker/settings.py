@@ -4,7 +4,7 @@ import ipaddress
 import os
 import ssl
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
@@ -28,6 +28,11 @@ class BrokerSettings(BaseSettings):
     key_file: Path | None = None
     allow_unencrypted_broker: bool = False
     mqtt_version: Literal["auto", "5", "3.1.1"] = "auto"
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        """The variables are merged in by `load`, between the config file and the flags."""
+        return (sources["init_settings"],)
 
     @field_validator("station", "mqtt_version", mode="before")
     @classmethod
@@ -109,7 +114,8 @@ class BrokerSettings(BaseSettings):
                 context.load_cert_chain(self.cert_file, self.key_file or _credential("key"), password="")
             except OSError as error:
                 raise HrmError(
-                    f"cert_file, key_file: need a PEM certificate and its key, with no passphrase ({error.strerror})."
+                    "cert_file, key_file: need a PEM certificate and its key, with no passphrase "
+                    f"({error.strerror})."
                 ) from None
         return context
 

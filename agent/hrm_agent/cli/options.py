@@ -103,10 +103,12 @@ agent_options = _options(AGENT, lambda config, flags: {"config": config, "flags"
 
 
 @contextmanager
-def no_restart() -> Iterator[None]:
+def no_restart(but_for: type[HrmError] | tuple[()] = ()) -> Iterator[None]:
     """For errors that starting again cannot mend."""
     try:
         yield
+    except but_for:
+        raise
     except HrmError as error:
         fatal = click.ClickException(str(error))
         fatal.exit_code = EX_CONFIG  # type: ignore[misc]

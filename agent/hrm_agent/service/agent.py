@@ -232,8 +232,8 @@ class Agent:
             self._link, self.connected = None, False
             self._note_fault("The connection to the broker was lost.")
             self._connect(_RECONNECT_PAUSE_S)
-        elif link and link.probed:
-            link.probed = False
+        elif link and link.probe is not None:
+            link.probe = None
             self._publish_status()
         elif link and link.refusal and now >= self._resend_at:
             link.refusal = None

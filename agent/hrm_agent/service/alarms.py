@@ -10,7 +10,8 @@ from hrm_agent.findings import Note
 Alarm = Literal["disk_full", "disk_low", "session_lost", "publish_refused", "station_taken", "clock_jumped"]
 
 _MESSAGES: dict[Alarm, str] = {
-    "disk_full": "The disk is full, or cannot be written. Swallows wait at the broker, unread, until there is room.",
+    "disk_full": "The disk is full, or cannot be written. "
+    "Swallows wait at the broker, unread, until there is room.",
     "disk_low": "The disk is nearly full. Free some space before the next study.",
     "session_lost": "The broker lost its queue, so swallows sent during the outage may be missing. "
     "Check the count, and send them again.",

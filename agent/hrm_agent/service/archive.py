@@ -34,6 +34,14 @@ class Refusal:
     rejected: Rejected
 
 
+def has_store(state_dir: Path) -> bool:
+    """False only for a folder that never had one: the lock file is empty until then."""
+    file, lock = state_dir / database.FILE, state_dir / database.LOCK
+    if not file.exists() and lock.exists() and lock.stat().st_size:
+        raise database.StoreDamaged(file, "the file has gone")
+    return file.exists()
+
+
 class Archive:
     def __init__(self, state_dir: Path, connection: sqlite3.Connection | None = None) -> None:
         self.path = state_dir / database.FILE

@@ -8,13 +8,15 @@ from pathlib import Path
 from hrm_agent.errors import HrmError
 
 FILE = "studies.db"
+LOCK = "agent.lock"
 _APPLICATION_ID = 0x48524D41
 
 MIGRATIONS = [
     """
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE studies (
-        number INTEGER PRIMARY KEY, study_id TEXT NOT NULL UNIQUE, changed_at REAL NOT NULL, study TEXT NOT NULL
+        number INTEGER PRIMARY KEY, study_id TEXT NOT NULL UNIQUE, changed_at REAL NOT NULL,
+        study TEXT NOT NULL
     );
     -- Every swallow and command that changed a study. A command has no digest.
     CREATE TABLE history (
@@ -43,9 +45,10 @@ class StoreUnavailable(HrmError):
 
 class StoreDamaged(HrmError):
     def __init__(self, path: Path, fault: object) -> None:
+        self.fault = fault
         super().__init__(
-            f"The store {path} is damaged ({fault}), and has been left as it is. Put a backup in its place with "
-            "`hrm-agent restore`, or move its folder aside to start with no studies."
+            f"The store {path} is damaged ({fault}), and has been left as it is. Put a backup in its place "
+            "with `hrm-agent restore`, or move its folder aside to start with no studies."
         )
 
 

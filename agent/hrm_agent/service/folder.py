@@ -10,9 +10,9 @@ import xxhash
 
 from hrm_agent.errors import HrmError
 from hrm_agent.service import database
+from hrm_agent.service.archive import has_store
 from hrm_agent.service.store import Store
 
-LOCK = "agent.lock"
 _MARK = struct.Struct("<16sB")
 _CHECKED_WHOLE_BYTES = 64 * 2**20
 
@@ -25,9 +25,9 @@ class StateFolder:
         try:
             path.mkdir(0o700, parents=True, exist_ok=True)
             # A folder that holds other things too, such as /tmp, is not ours to close. The files are private.
-            if all(each.name.startswith(("studies.", LOCK)) for each in path.iterdir()):
+            if all(each.name.startswith(("studies.", database.LOCK)) for each in path.iterdir()):
                 path.chmod(0o700)
-            self._lock = os.open(path / LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+            self._lock = os.open(path / database.LOCK, os.O_RDWR | os.O_CREAT, 0o600)
         except OSError as error:
             raise HrmError(f"Cannot use the state folder {path}: {error.strerror}.") from None
         try:
@@ -79,11 +79,3 @@ class StateFolder:
 
     def _mark(self, digest: bytes, crashes: int) -> None:
         os.pwrite(self._lock, _MARK.pack(digest, min(crashes, 255)), 0)
-
-
-def has_store(state_dir: Path) -> bool:
-    """False only for a folder that never had one: the lock file is empty until then."""
-    file, lock = state_dir / database.FILE, state_dir / LOCK
-    if not file.exists() and lock.exists() and lock.stat().st_size:
-        raise database.StoreDamaged(file, "the file has gone")
-    return file.exists()

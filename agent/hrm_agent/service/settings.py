@@ -90,14 +90,14 @@ class Settings(StoreSettings):
             raise HrmError(f"{self.primary_position}_swallows: the primary position needs at least one.")
 
 
-def load(kind: type[_S], config: Path | None, flags: Mapping[str, Any]) -> _S:
+def load(kind: type[_S], config: Path | None, flags: Mapping[str, Any], *, environment: bool = True) -> _S:
     """One config file serves every command, each taking the keys that it knows."""
     written = (
         {key: value for key, value in _read(config).items() if key in kind.model_fields} if config else {}
     )
     given = {name: value for name, value in flags.items() if value is not None}
     try:
-        return kind(**written | EnvSettingsSource(kind)() | given)
+        return kind(**written | (EnvSettingsSource(kind)() if environment else {}) | given)
     except ValidationError as error:
         raise HrmError("\n".join(map(_explain, error.errors(include_input=False)))) from None
 

@@ -49,7 +49,7 @@ class Store(Archive):
     def changed_elsewhere(self) -> bool:
         """Whether another process, such as `hrm-agent delete`, has written since this was last asked."""
         before, self._data_version = self._data_version, self._query("PRAGMA data_version")[0][0]
-        return before != self._data_version
+        return bool(before != self._data_version)
 
     def checkpoint(self, *, wipe: bool = False) -> None:
         """`wipe` also empties the log, where deleted studies would linger."""
@@ -70,7 +70,8 @@ class Store(Archive):
             else (None, cause.model_dump_json(), None, None)
         )
         self._query(
-            "INSERT INTO history (study_id, arrived_at, digest, message, packing, samples) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO history (study_id, arrived_at, digest, message, packing, samples) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
             *(study.study_id, at.isoformat(), *row),
         )
 

@@ -85,8 +85,8 @@ class Worker:
         if retained:
             raise Refused(
                 "retained",
-                f"A retained {topic} would come back for the next patient. Publish it without the retain flag, "
-                "and clear the topic with an empty retained message.",
+                f"A retained {topic} would come back for the next patient. "
+                "Publish it without the retain flag, and clear the topic with an empty retained message.",
             )
         crashes = self._folder.begin_reading(payload)
         try:

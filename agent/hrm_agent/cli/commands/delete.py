@@ -1,0 +1,37 @@
+from datetime import timedelta
+from pathlib import Path
+
+import click
+
+from hrm_agent.cli.options import state_options
+from hrm_agent.errors import HrmError
+
+
+@click.command()
+@click.argument("study_ids", nargs=-1, metavar="[STUDY]...")
+@click.option(
+    "--older-than", type=click.IntRange(1, 36500), metavar="DAYS", help="All unchanged for this long."
+)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@state_options
+def command(study_ids: tuple[str, ...], older_than: int | None, yes: bool, state_dir: Path) -> None:
+    """Delete studies, with their pressures, for good."""
+    from hrm_agent.service import retention
+    from hrm_agent.service.store import Store
+    from hrm_agent.study.clock import Moment
+    from hrm_agent.terminal import plain
+
+    if bool(study_ids) == bool(older_than):
+        raise click.UsageError("Name the studies, or give --older-than.")
+    now = Moment.now()
+    with Store(state_dir) as store:
+        if unknown := sorted(set(study_ids) - set(store.study_ids())):
+            raise HrmError(f"The store has no study {plain(', '.join(unknown))}. Nothing was deleted.")
+        doomed = retention.expired(store, older_than, now) if older_than else sorted(set(study_ids))
+        if doomed and not yes:
+            question = f"It is {now.time:%Y-%m-%d}. Delete {len(doomed)} of {store.count()} studies for good?"
+            click.confirm(question, abort=True)
+        retention.delete_studies(store, doomed, now.time - timedelta(days=older_than) if older_than else None)
+        if older_than:
+            retention.trust_clock(store, now)
+    click.echo(f"Studies deleted: {len(doomed)}.")
