@@ -3,23 +3,29 @@
 import ctypes
 import os
 import platform
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from hrm_agent.cli import PlainErrors
+from hrm_agent.cli.recording_options import recording_options
 from hrm_agent.errors import HrmError
 
 if TYPE_CHECKING:
     from hrm_agent.learned.networks import Task
+    from hrm_agent.recordings.options import Options
+    from hrm_converters.lab import LabData
     from hrm_converters.networks import Design
 
+_STUDIES = 10_000
+_MIXED_IN = 300
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.group(cls=PlainErrors, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -30,9 +36,13 @@ def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
+def _need(library: str) -> None:
+    if not find_spec(library):
+        raise HrmError(f"This needs {library}. In a clone of the project, run: pip install '.[convert]'")
+
+
 def _prepare_tensorflow() -> None:
-    if not find_spec("tensorflow"):
-        raise HrmError("This needs TensorFlow. In a clone of the project, run: pip install '.[convert]'")
+    _need("tensorflow")
     if platform.libc_ver()[0] == "glibc":
         # By default each step's large buffers go back to the kernel and are faulted in again,
         # which makes training three times slower.
@@ -40,30 +50,81 @@ def _prepare_tensorflow() -> None:
             ctypes.CDLL(None).mallopt(setting, 256 << 20)
 
 
+def _lab_options(command: Callable[..., None]) -> Callable[..., None]:
+    data = click.option(
+        "--data", type=_EXISTING_FOLDER, help="A folder of exports, or a station's state folder."
+    )
+    labels = click.option("--labels", type=_FILE, help="A table of labels for --data.")
+    return data(labels(recording_options(command)))
+
+
+def _lab(data: Path | None, labels: Path | None, options: "Options") -> "LabData | None":
+    from hrm_converters.lab import LabData
+
+    if labels and not data:
+        raise HrmError("--labels needs --data.")
+    return LabData(data, options, labels) if data else None
+
+
 @main.command()
 @click.option("--out", type=_FOLDER, required=True, help="The run's folder. Run again to resume.")
-@click.option("--studies", type=click.IntRange(7), default=10000, help="Simulated studies of 15 swallows.")
+@_lab_options
+@click.option(
+    "--start",
+    metavar="scratch|shipped|RUN",
+    help="The weights to start from.  [default: shipped with --data, else scratch]",
+)
+@click.option(
+    "--studies",
+    type=click.IntRange(0),
+    help=f"Simulated studies of 15 swallows.  [default: {_MIXED_IN} with --data, else {_STUDIES}]",
+)
 @click.option("--epochs", type=click.IntRange(1), default=10)
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0)
 @click.option(
-    "--design", type=click.Choice(["axial", "paper"]), default="axial", help="Ours, or Kou et al.'s."
+    "--design",
+    type=click.Choice(["axial", "paper"]),
+    default="axial",
+    help="From scratch: ours, or Kou et al.'s.",
 )
-def train(out: Path, studies: int, epochs: int, seed: int, design: "Design") -> None:
+def train(
+    out: Path,
+    data: Path | None,
+    labels: Path | None,
+    options: "Options",
+    start: str | None,
+    studies: int | None,
+    epochs: int,
+    seed: int,
+    design: "Design",
+) -> None:
     """Train the three CNNs, XGBoost, the ANN and the blend."""
     _prepare_tensorflow()
     from hrm_converters import training
+    from hrm_converters.lab import FEWEST_PATIENTS
+    from hrm_converters.runs import SHIPPED_WEIGHTS
 
-    trained = training.train(out, training.Recipe(studies, epochs, seed, design))
-    _print_scores(trained.scores)
+    if studies is None:
+        studies = _MIXED_IN if data else _STUDIES
+    if not data and studies < FEWEST_PATIENTS:
+        raise HrmError(f"Without --data, --studies must be at least {FEWEST_PATIENTS}.")
+    start = start or ("shipped" if data else "scratch")
+    weights = {"scratch": None, "shipped": SHIPPED_WEIGHTS}.get(start, Path(start))
+    if weights and design != "axial":
+        raise HrmError("--design needs --start scratch.")
+    trained = training.train(
+        out, training.Recipe(studies, epochs, seed, design, weights, _lab(data, labels, options))
+    )
+    _print_figures(trained.details | trained.scores)
     click.echo(f"Trained on {trained.trained_on}. Next: hrm-convert quantize {out} --out BUNDLE")
 
 
 @main.command()
 @click.argument("run", type=_EXISTING_FOLDER)
 @click.option("--out", type=_FOLDER, required=True, help="The bundle's folder.")
-@click.option("--type-model", type=_MODEL, help="Your own Keras model, in place of the run's.")
-@click.option("--pressurization-model", type=_MODEL, help="Likewise.")
-@click.option("--irp-model", type=_MODEL, help="Likewise.")
+@click.option("--type-model", type=_FILE, help="Your own Keras model, in place of the run's.")
+@click.option("--pressurization-model", type=_FILE, help="Likewise.")
+@click.option("--irp-model", type=_FILE, help="Likewise.")
 def quantize(
     run: Path, out: Path, type_model: Path | None, pressurization_model: Path | None, irp_model: Path | None
 ) -> None:
@@ -77,10 +138,57 @@ def quantize(
         "irp": irp_model,
     }
     manifest = quantization.quantize(run, out, {task: path for task, path in given.items() if path})
-    _print_scores(manifest.training.scores)
+    _print_figures(manifest.training.scores)
     click.echo(f"Wrote bundle {manifest.info.id} to {out}. {manifest.info.notice}")
 
 
-def _print_scores(scores: dict[str, float]) -> None:
-    for name, score in scores.items():
-        click.echo(f"{name:32}{score:g}")
+@main.command()
+@click.argument("bundle", type=_EXISTING_FOLDER, required=False)
+@click.option("--old", type=_EXISTING_FOLDER, help="The bundle to compare with.  [default: the shipped one]")
+@click.option(
+    "--run", type=_EXISTING_FOLDER, help="The bundle's run: for its float models and held-out patients."
+)
+@_lab_options
+@click.option("--recordings", type=_EXISTING_FOLDER, help="Real recordings with a reference.json.")
+@click.option(
+    "--studies", type=click.IntRange(1), default=1000, help="Simulated studies, where there is no lab's."
+)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0)
+@click.option(
+    "--html", type=click.File("w", "utf-8", lazy=True), default="evaluation.html", help="The report."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the tables as JSON.")
+def evaluate(
+    bundle: Path | None,
+    old: Path | None,
+    run: Path | None,
+    data: Path | None,
+    labels: Path | None,
+    options: "Options",
+    recordings: Path | None,
+    studies: int,
+    seed: int,
+    html: TextIO,
+    as_json: bool,
+) -> None:
+    """Score a bundle's int8 models (the shipped ones by default), and the measured reader."""
+    _need("matplotlib")
+    if run:
+        _prepare_tensorflow()
+    from hrm_converters.evaluation.evaluate import evaluate
+
+    lab = _lab(data, labels, options)
+    report = evaluate(
+        bundle, old=old, run=run, lab=lab, recordings=recordings, options=options, count=studies, seed=seed
+    )
+    if as_json:
+        click.echo(report.json())
+    else:
+        report.print()
+    html.write(report.html())
+    click.echo(f"Wrote {html.name}", err=True)
+
+
+def _print_figures(figures: Mapping[str, object]) -> None:
+    for name, figure in figures.items():
+        click.echo(f"{name:32}{figure}")

@@ -1,15 +1,27 @@
 """Labelled swallows on disk, from which training streams."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hrm_agent.findings import Measured
-from hrm_agent.labels import LABELS, PRESSURIZATIONS, SWALLOW_TYPES, SYSTEMS, Label, Position, System
+from hrm_agent.findings import Learned, Measured
+from hrm_agent.labels import (
+    LABELS,
+    PRESSURIZATIONS,
+    SWALLOW_TYPES,
+    SYSTEMS,
+    Criteria,
+    Label,
+    Position,
+    Pressurization,
+    SwallowType,
+    System,
+)
 from hrm_agent.learned.picture import LEVELS, SAMPLES, Picture
 
 Split = Literal["train", "validation", "test"]
@@ -33,10 +45,30 @@ _STUDY = np.dtype([("patient", "i4"), ("system", "i1"), ("label", "i1"), ("split
 
 
 @dataclass(frozen=True)
+class Labels:
+    """The right answers for one swallow."""
+
+    type: SwallowType
+    pressurization: Pressurization
+    irp_mmhg: float
+    dci: float
+    dl_s: float | None
+    break_cm: float
+
+    @classmethod
+    def of(cls, measured: Measured) -> "Labels":
+        """For a swallow whose junction was measured."""
+        assert measured.irp_mmhg is not None
+        return cls(**{field.name: getattr(measured, field.name) for field in fields(cls)})
+
+
+@dataclass(frozen=True)
 class Example:
     picture: Picture
     position: Position
-    labels: Measured
+    labels: Labels
+    measured: Measured | None = None
+    """What the measured reader made of it. A corpus does not keep this."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +78,23 @@ class LabelledStudy:
     system: System
     label: Label
     examples: Sequence[Example]
+    """The swallows that count, in order."""
     simulated: bool
+
+    @property
+    def criteria(self) -> Criteria:
+        supine = any(example.position == "supine" for example in self.examples)
+        return Criteria(self.system, "supine" if supine else "upright")
+
+
+def by_position(study: LabelledStudy, read: Sequence[Learned]) -> tuple[list[Learned], list[Learned]]:
+    """The readings of the study's first swallows, parted into its primary and its secondary position."""
+    first = study.criteria.primary
+    pairs = list(zip(study.examples, read, strict=False))
+    return (
+        [each for example, each in pairs if example.position == first],
+        [each for example, each in pairs if example.position != first],
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +144,24 @@ class Corpus:
     def swallows_of(self, study: int) -> range:
         return range(*self.swallows["study"].searchsorted([study, study + 1]))
 
+    def study(self, index: int) -> LabelledStudy:
+        patient, system, label, _, simulated = self.studies[index].tolist()
+        examples = []
+        for row in self.swallows_of(index):
+            _, upright, kind, pressurization, irp_mmhg, dci, dl_s, break_cm = self.swallows[row].tolist()
+            dl_s = None if math.isnan(dl_s) else dl_s
+            labels = Labels(
+                SWALLOW_TYPES[kind], PRESSURIZATIONS[pressurization], irp_mmhg, dci, dl_s, break_cm
+            )
+            examples.append(Example(self.pictures[row], "upright" if upright else "supine", labels))
+        return LabelledStudy(str(patient), SYSTEMS[system], LABELS[label], examples, simulated)
+
+    def held_out(self) -> NDArray[np.intp]:
+        """The test studies that a run is judged on: the lab's own, where it has any."""
+        test = self.studies_in("test")
+        own = test[~self.studies["simulated"][test]]
+        return own if len(own) else test
+
 
 def _row(study: int, example: Example) -> tuple[object, ...]:
     labels = example.labels
@@ -104,7 +170,7 @@ def _row(study: int, example: Example) -> tuple[object, ...]:
         example.position == "upright",
         SWALLOW_TYPES.index(labels.type),
         PRESSURIZATIONS.index(labels.pressurization),
-        np.nan if labels.irp_mmhg is None else labels.irp_mmhg,
+        labels.irp_mmhg,
         labels.dci,
         np.nan if labels.dl_s is None else labels.dl_s,
         labels.break_cm,

@@ -14,29 +14,30 @@ import tensorflow as tf
 from rich.progress import track
 
 from hrm_agent.errors import HrmError
+from hrm_agent.labels import LABELS
 from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.bundle import Models
+from hrm_agent.learned.features import FEATURES, RULE
 from hrm_agent.learned.networks import TASKS, Task
 from hrm_agent.learned.picture import Picture, to_float
 from hrm_agent.swallow import Floats
 from hrm_converters.corpus import Corpus
 from hrm_converters.fitting import predict
 from hrm_converters.networks import load_network
-from hrm_converters.training import CORPUS, TRAINING, network_path
+from hrm_converters.runs import CORPUS, network_path, read_training
+from hrm_converters.simulated import TRAINING_MIX, cases, training_study
 
 LEAST_AGREEMENT = 0.99
 LARGEST_IRP_SHIFT_MMHG = 0.5
 _CALIBRATION_SWALLOWS = 300
-_KNOWN_SWALLOWS = 4
+_KNOWN_STUDIES = 6
 
 
 def quantize(run: Path, bundle: Path, own_models: Mapping[Task, Path]) -> layout.Manifest:
     """`own_models` stand in for the run's networks. The run gives the swallows and the study models."""
-    if not (run / TRAINING).exists():
-        raise HrmError(f"{run} holds no finished training run. Run `hrm-convert train --out {run}` first.")
+    training = read_training(run)
     if bundle.exists() and not {path.name for path in bundle.iterdir()} <= {layout.MANIFEST, *layout.FILES}:
         raise HrmError(f"{bundle} holds files that are not a bundle's. Use a new folder.")
-    training = layout.Training.model_validate_json((run / TRAINING).read_bytes())
     corpus = Corpus.open(run / CORPUS)
     networks = {task: load_network(own_models.get(task, network_path(run, task)), task) for task in TASKS}
 
@@ -46,10 +47,7 @@ def quantize(run: Path, bundle: Path, own_models: Mapping[Task, Path]) -> layout
         for task in track(TASKS, "Converting")
     }
     files |= {name: (run / name).read_bytes() for name in (layout.BOOSTER, layout.ANN)}
-    known = io.BytesIO()
-    pictures = corpus.pictures[calibration[:_KNOWN_SWALLOWS]]
-    np.savez_compressed(known, pictures=pictures, features=np.load(run / "features.npy"))
-    files[layout.KNOWN_INPUTS] = known.getvalue()
+    files[layout.KNOWN_INPUTS] = _known_inputs()
     models = Models(files)
 
     rows = corpus.swallows_in("validation")
@@ -75,6 +73,18 @@ def quantize(run: Path, bundle: Path, own_models: Mapping[Task, Path]) -> layout
     )
     _write(bundle, files | {layout.MANIFEST: manifest.model_dump_json(indent=1).encode() + b"\n"})
     return manifest
+
+
+def _known_inputs() -> bytes:
+    """Always simulated, since a bundle travels and a patient's pressures must not."""
+    studies = [training_study(case) for case in cases(_KNOWN_STUDIES, 0, TRAINING_MIX, unseen=False)]
+    known = io.BytesIO()
+    rng = np.random.default_rng(0)
+    study_features = rng.uniform(0, 1, (len(LABELS), FEATURES)).astype(np.float32)
+    study_features[:, RULE] = range(len(LABELS))
+    pictures = np.array([study.examples[0].picture for study in studies])
+    np.savez_compressed(known, pictures=pictures, features=study_features)
+    return known.getvalue()
 
 
 def to_int8(model: keras.Model, calibration: Picture) -> bytes:

@@ -1,24 +1,19 @@
 """Simulated studies as a lab would meet them: any catheter, rate and system."""
 
-import multiprocessing
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
-from rich.progress import track
 
 from hrm_agent.labels import SYSTEMS, Outcome
 from hrm_agent.learned.picture import picture_of
 from hrm_agent.measured.quality import usable
 from hrm_agent.measured.reader import examine
-from hrm_agent.simulator import CASE_MIX, Fault, SimulatedStudy, simulate_study
+from hrm_agent.simulator import CASE_MIX, Fault, SimulatedStudy, SimulatedSwallow, simulate_study
 from hrm_agent.simulator.catheter import draw_spacing
-from hrm_converters.corpus import Example, LabelledStudy
+from hrm_converters.corpus import Example, LabelledStudy, Labels
+from hrm_converters.parallel import on_all_cores
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
 Case = tuple[int, Outcome]
 
 # Rare disorders are drawn more often than they occur, so that the networks see enough of their swallows.
@@ -50,29 +45,32 @@ def varied_study(case: Case, rates_hz: Sequence[float], noise_mmhg: float | None
     )
 
 
+def labelled(study: SimulatedStudy, patient: str = "") -> LabelledStudy:
+    """The swallows that the agent would count, with their true labels."""
+    examples = []
+    for each in study.swallows:
+        examined = examine(each.swallow)
+        if usable(examined.notes) and (picture := picture_of(examined)) is not None:
+            examples.append(Example(picture, each.position, Labels.of(each.truth), examined.measured))
+    return LabelledStudy(patient, study.system, study.label, examples, simulated=True)
+
+
 def training_study(case: Case) -> LabelledStudy:
     rng = np.random.default_rng([case[0], 2])
     study = varied_study(case, [20], noise_mmhg=0.2 + 7 * rng.random() ** 4)
-    examples = []
-    for each in study.swallows:
-        swallow = each.swallow
-        if rng.random() < 0.1:  # Consoles and files do not always give the whole window.
-            skipped = int(rng.uniform(0, 3) * swallow.sample_rate_hz)
-            kept = swallow.pressure[skipped : int(rng.uniform(18, 24) * swallow.sample_rate_hz)]
-            swallow = replace(
-                swallow, pressure=kept, onset_s=each.truth.onset_s - skipped / swallow.sample_rate_hz
-            )
-        examined = examine(swallow)
-        if usable(examined.notes) and (picture := picture_of(examined)) is not None:
-            examples.append(Example(picture, each.position, each.truth))
-    return LabelledStudy(str(case[0]), study.system, study.label, examples, simulated=True)
+    # Consoles and files do not always give the whole window.
+    swallows = [_cropped(rng, each) if rng.random() < 0.1 else each for each in study.swallows]
+    return labelled(replace(study, swallows=swallows), str(case[0]))
+
+
+def _cropped(rng: np.random.Generator, whole: SimulatedSwallow) -> SimulatedSwallow:
+    rate_hz = whole.swallow.sample_rate_hz
+    skipped = int(rng.uniform(0, 3) * rate_hz)
+    kept = whole.swallow.pressure[skipped : int(rng.uniform(18, 24) * rate_hz)]
+    return replace(
+        whole, swallow=replace(whole.swallow, pressure=kept, onset_s=whole.truth.onset_s - skipped / rate_hz)
+    )
 
 
 def training_studies(count: int, seed: int) -> Iterator[LabelledStudy]:
     return on_all_cores(training_study, cases(count, seed, TRAINING_MIX, unseen=False), "Simulating")
-
-
-def on_all_cores(work: Callable[[Job], Done], jobs: Sequence[Job], description: str) -> Iterator[Done]:
-    # TensorFlow's threads do not survive a fork.
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        yield from track(pool.map(work, jobs, chunksize=4), description, total=len(jobs))

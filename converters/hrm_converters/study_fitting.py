@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -10,17 +11,19 @@ import xgboost
 from numpy.typing import NDArray
 from rich.progress import track
 
-from hrm_agent.labels import LABELS, MERGED, SYSTEMS, Criteria
+from hrm_agent.labels import LABELS, MERGED
+from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.features import features
 from hrm_agent.learned.networks import Task, as_learned
-from hrm_agent.learned.study_models import Member, StudyModels, ann_input, rule_margin
+from hrm_agent.learned.study_models import Member, StudyModels, ann_input, ann_weights, rule_margin
 from hrm_agent.simulator import CASE_MIX
 from hrm_agent.swallow import Floats
-from hrm_converters.corpus import Corpus, Split
+from hrm_converters.corpus import Corpus, by_position
 
 BLENDED: tuple[Member, ...] = ("xgboost", "ann")
 _ANN_WIDTHS = (50, 50, 25, 25, 25)
 _CUTS = 6
+_PRIOR_CUTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +34,17 @@ class Studies:
     whole: NDArray[np.bool_]
 
 
-def gather(corpus: Corpus, split: Split, outputs: Mapping[Task, Floats], seed: int) -> Studies:
+def gather(corpus: Corpus, studies: NDArray[np.intp], outputs: Mapping[Task, Floats], seed: int) -> Studies:
     """Each study whole and cut short at random, always under the diagnosis of the whole."""
     rng = np.random.default_rng(seed)
     rows, owners, whole = [], [], []
-    for study in track(corpus.studies_in(split), f"Cutting {split} studies short"):
-        swallows = corpus.swallows_of(study)
-        read = [as_learned({task: output[row] for task, output in outputs.items()}) for row in swallows]
-        upright = corpus.swallows["upright"][swallows]
-        primary = [each for each, up in zip(read, upright, strict=True) if up == upright.all()]
-        secondary = [each for each, up in zip(read, upright, strict=True) if up != upright.all()]
-        criteria = Criteria(
-            SYSTEMS[corpus.studies["system"][study]], "upright" if upright.all() else "supine"
-        )
+    for study in track(studies, "Cutting studies short"):
+        labelled = corpus.study(study)
+        criteria = labelled.criteria
+        read = [
+            as_learned({task: out[row] for task, out in outputs.items()}) for row in corpus.swallows_of(study)
+        ]
+        primary, secondary = by_position(labelled, read)
         for cut in range(_CUTS + 2 if primary else 0):
             length = len(read) if cut == 0 else len(primary) if cut == 1 else rng.integers(1, len(read) + 1)
             first = [primary[index] for index in rng.permutation(len(primary))[:length]]
@@ -64,7 +65,8 @@ def _case_mix_weights(labels: NDArray[np.int8], simulated: NDArray[np.bool_]) ->
     return np.where(simulated, (wanted / drawn)[labels], 1).astype(np.float32)
 
 
-def fit_xgboost(train: Studies, validation: Studies, seed: int) -> bytes:
+def fit_xgboost(train: Studies, validation: Studies, seed: int, start: Path | None) -> bytes:
+    """`start` is a folder of models to go on from."""
     matrices = [
         xgboost.DMatrix(
             each.features, each.labels, weight=each.weights, base_margin=rule_margin(each.features)
@@ -80,18 +82,23 @@ def fit_xgboost(train: Studies, validation: Studies, seed: int) -> bytes:
         evals=[(matrices[1], "validation")],
         early_stopping_rounds=10,
         verbose_eval=10,
+        xgb_model=start and start / layout.BOOSTER,
     )
     return bytes(booster[: booster.best_iteration + 1].save_raw("ubj"))
 
 
-def fit_ann(train: Studies, validation: Studies) -> bytes:
+def fit_ann(train: Studies, validation: Studies, start: Path | None) -> bytes:
     inputs = ann_input(train.features)
     hidden = [keras.layers.Dense(width, activation="relu") for width in _ANN_WIDTHS]
     ann = keras.Sequential(
         [keras.Input(inputs.shape[1:]), *hidden, keras.layers.Dense(len(LABELS), "softmax")]
     )
+    if start:
+        ann.set_weights(ann_weights((start / layout.ANN).read_bytes()))
     ann.compile(
-        keras.optimizers.AdamW(3e-3, weight_decay=0.05), "sparse_categorical_crossentropy", jit_compile=False
+        keras.optimizers.AdamW(2e-4 if start else 3e-3, weight_decay=0.05),
+        "sparse_categorical_crossentropy",
+        jit_compile=False,
     )
     ann.fit(
         inputs,
@@ -118,7 +125,8 @@ def precision(models: StudyModels, validation: Studies) -> dict[Member, list[flo
     for name in BLENDED:
         said = members[name].argmax(axis=1)
         right = np.bincount(said, validation.weights * (said == validation.labels), len(LABELS))
-        # A class that a member never names gets even odds, rather than a weight of zero.
-        shares = (right + 0.5) / (np.bincount(said, validation.weights, len(LABELS)) + 1)
+        named = np.bincount(said, validation.weights, len(LABELS))
+        # A class with few validation studies keeps near the member's overall precision.
+        shares = (right + _PRIOR_CUTS * (right.sum() + 1) / (named.sum() + 1)) / (named + _PRIOR_CUTS)
         weights[name] = shares.round(4).tolist()
     return weights

@@ -1,8 +1,12 @@
 """A whole training run, kept in one folder so that it can be resumed and then quantized."""
 
+import itertools
 import json
+import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -16,55 +20,62 @@ from hrm_agent.learned.study_models import StudyModels, blend
 from hrm_agent.swallow import Floats
 from hrm_converters import fitting, study_fitting
 from hrm_converters.corpus import SPLITS, Corpus, LabelledStudy
+from hrm_converters.lab import LabData
 from hrm_converters.networks import Design, load_network, paper_network
+from hrm_converters.runs import CORPUS, TRAINING, network_path, read_training, study_models_in
 from hrm_converters.simulated import training_studies
 
-CORPUS = "corpus"
-TRAINING = "training.json"
 _RECIPE = "recipe.json"
+_SOURCES = "label_sources.json"
+_FIRST_RATE = 3e-3
+_BRANCH_RATE = 2e-4
+_FINE_TUNING_RATE = 3e-4
 
 
 @dataclass(frozen=True)
 class Recipe:
     studies: int
+    """How many to simulate."""
     epochs: int
     seed: int
-    design: Design
-
-
-def network_path(run: Path, task: Task) -> Path:
-    return run / f"{task}.keras"
+    design: Design = "axial"
+    start: Path | None = None
+    """The float models to go on from."""
+    lab: LabData | None = None
 
 
 def train(run: Path, recipe: Recipe) -> layout.Training:
+    trained_on = _trained_on(recipe)
     _claim(run, recipe)
-    corpus = _corpus(run, recipe.seed, lambda: training_studies(recipe.studies, recipe.seed))
+    corpus = _corpus(run, recipe)
     tf.config.experimental.enable_op_determinism()
     _fit_networks(run, corpus, recipe)
 
-    everything = np.arange(len(corpus.swallows))
-    outputs = {
-        task: fitting.predict(
-            load_network(network_path(run, task), task), corpus.pictures, everything, f"Reading {task}"
+    outputs = {}
+    for task in TASKS:
+        network = load_network(network_path(run, task), task)
+        outputs[task] = fitting.predict(
+            network, corpus.pictures, np.arange(len(corpus.swallows)), f"Reading {task}"
         )
-        for task in TASKS
-    }
     keras.utils.set_random_seed(recipe.seed)
-    fitted, validation, test = (study_fitting.gather(corpus, split, outputs, recipe.seed) for split in SPLITS)
-    booster = study_fitting.fit_xgboost(fitted, validation, recipe.seed)
-    ann = study_fitting.fit_ann(fitted, validation)
+    fitted, validation = (
+        study_fitting.gather(corpus, corpus.studies_in(s), outputs, recipe.seed) for s in SPLITS[:2]
+    )
+    start = recipe.start and study_models_in(recipe.start)
+    booster = study_fitting.fit_xgboost(fitted, validation, recipe.seed, start)
+    ann = study_fitting.fit_ann(fitted, validation, start)
     (run / layout.BOOSTER).write_bytes(booster)
     (run / layout.ANN).write_bytes(ann)
-    np.save(run / "features.npy", validation.features[:: max(len(validation.features) // 8, 1)])
 
     models = StudyModels(booster, ann)
     precision = study_fitting.precision(models, validation)
+    test = study_fitting.gather(corpus, corpus.held_out(), outputs, recipe.seed)
     right = blend(models(test.features), precision).argmax(axis=1) == test.labels
     scores = _swallow_scores(corpus, outputs)
     scores["test_diagnosis_top_1"] = float(np.average(right[test.whole], weights=test.weights[test.whole]))
     training = layout.Training(
-        trained_on="simulation",
-        details=asdict(recipe) | {"swallows": len(corpus.swallows)},
+        trained_on=trained_on,
+        details=_details(run, corpus, recipe),
         precision=precision,
         scores={name: round(score, 4) for name, score in scores.items()},
     )
@@ -72,29 +83,68 @@ def train(run: Path, recipe: Recipe) -> layout.Training:
     return training
 
 
+def _trained_on(recipe: Recipe) -> layout.TrainedOn:
+    """Weights keep what they learned before, so the start counts too."""
+    earlier = read_training(recipe.start).trained_on if recipe.start else ""
+    if not recipe.lab and "lab" not in earlier:
+        return "simulation"
+    return "lab+simulation" if recipe.studies or "simulation" in earlier else "lab"
+
+
+def _details(run: Path, corpus: Corpus, recipe: Recipe) -> dict[str, str | int | float]:
+    """No path or name goes into a bundle."""
+    simulated = corpus.studies["simulated"]
+    details: dict[str, str | int | float] = {
+        "start": "earlier weights" if recipe.start else f"untrained {recipe.design} networks",
+        "epochs": recipe.epochs,
+        "seed": recipe.seed,
+        "simulated_studies": int(simulated.sum()),
+        "lab_studies": int((~simulated).sum()),
+        "swallows": len(corpus.swallows),
+        "scored_on": "simulation" if simulated[corpus.held_out()].any() else "the lab's held-out patients",
+    }
+    sources: dict[str, int] = json.loads((run / _SOURCES).read_text())
+    return details | sources
+
+
 def _claim(run: Path, recipe: Recipe) -> None:
     """Checkpoints are only good for the recipe that made them."""
-    described = json.dumps(asdict(recipe), default=str)
+    described = json.dumps(asdict(recipe) | {"lab": recipe.lab and recipe.lab.fingerprint()}, default=str)
     if (run / _RECIPE).exists():
         if (earlier := (run / _RECIPE).read_text()) != described:
             raise HrmError(
-                f"{run} holds a run with other settings: {earlier}. Repeat those, or use a new folder."
+                f"{run} holds a run with other settings or data: {earlier}. Repeat those, or use a new folder."
             )
     elif run.exists() and any(run.iterdir()):
         raise HrmError(f"{run} is not empty, and holds no training run. Use a new folder.")
-    run.mkdir(parents=True, exist_ok=True)
+    run.mkdir(0o700, parents=True, exist_ok=True)  # It will hold patients' pressures.
     (run / _RECIPE).write_text(described)
 
 
-def _corpus(run: Path, seed: int, studies: Callable[[], Iterable[LabelledStudy]]) -> Corpus:
-    folder = run / CORPUS
-    return Corpus.open(folder) if Corpus.exists(folder) else Corpus.write(folder, studies(), seed)
+def _corpus(run: Path, recipe: Recipe) -> Corpus:
+    if Corpus.exists(run / CORPUS):
+        return Corpus.open(run / CORPUS)
+    sources: Counter[str] = Counter()
+
+    def own() -> Iterable[LabelledStudy]:
+        yield from recipe.lab.studies(sources, for_training=True) if recipe.lab else ()
+        (run / _SOURCES).write_text(json.dumps(sources))
+
+    try:
+        studies = itertools.chain(own(), training_studies(recipe.studies, recipe.seed))
+        return Corpus.write(run / CORPUS, studies, recipe.seed)
+    except HrmError:
+        shutil.rmtree(run)  # Nothing was trained, and the mended data will need the folder.
+        raise
 
 
 def _fit_networks(run: Path, corpus: Corpus, recipe: Recipe) -> None:
     rows = corpus.swallows_in("train")
+    own = rows[~corpus.studies["simulated"][corpus.swallows["study"][rows]]]
+    if len(own):  # Repeated until they make up about half, so that a few dozen studies are not drowned.
+        rows = np.concatenate([rows, np.tile(own, min(max(len(rows) // len(own) - 2, 0), 8))])
 
-    def fitted(task: Task | None, build: Callable[[], keras.Model], epochs: float, rate: float) -> Path:
+    def fitted(task: Task | None, build: Callable[[], keras.Model], epochs: int, rate: float) -> Path:
         name = task or "joint"
         path = run / f"{name}.keras"
         if not path.exists():
@@ -108,15 +158,22 @@ def _fit_networks(run: Path, corpus: Corpus, recipe: Recipe) -> None:
         return path
 
     for task in TASKS:
-        if recipe.design == "paper":
-            fitted(task, lambda task=task: paper_network(task), recipe.epochs, 3e-3)  # type: ignore[misc]
+        if recipe.start:
+            fitted(
+                task,
+                partial(load_network, network_path(recipe.start, task), task),
+                recipe.epochs,
+                _FINE_TUNING_RATE,
+            )
+        elif recipe.design == "paper":
+            fitted(task, partial(paper_network, task), recipe.epochs, _FIRST_RATE)
         else:
-            joint = keras.saving.load_model(fitted(None, fitting.joint_network, recipe.epochs, 3e-3))
-            fitted(task, lambda task=task, joint=joint: fitting.branch(joint, task), 1, 2e-4)  # type: ignore[misc]
+            joint = keras.saving.load_model(fitted(None, fitting.joint_network, recipe.epochs, _FIRST_RATE))
+            fitted(task, partial(fitting.branch, joint, task), 1, _BRANCH_RATE)
 
 
 def _swallow_scores(corpus: Corpus, outputs: dict[Task, Floats]) -> dict[str, float]:
-    rows = corpus.swallows_in("test")
+    rows = np.flatnonzero(np.isin(corpus.swallows["study"], corpus.held_out()))
     true = corpus.swallows[rows]
     return {
         "test_type": float((outputs["type"][rows].argmax(axis=1) == true["type"]).mean()),

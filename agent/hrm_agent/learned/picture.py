@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hrm_agent.measured.reader import Examined
-from hrm_agent.swallow import RATE_HZ, Floats, interpolation
+from hrm_agent.measured.signals import rows
+from hrm_agent.swallow import Floats, interpolation
 
 Picture = NDArray[np.int8]
 
@@ -31,7 +32,7 @@ def picture_of(examined: Examined) -> Picture | None:
     top_cm = min(max(field.tip_cm - (LEVELS - 1), 0), max(examined.found_ues_cm - 1.5, 0))
     levels_cm = top_cm + np.arange(LEVELS)
     levels_cm[-1] = field.tip_cm
-    start = round((onset_s - ONSET_S) * RATE_HZ)
+    start = rows(onset_s - ONSET_S)
     recorded = field.pressure[max(start, 0) : start + SAMPLES]
     window = np.tile(field.level(0.4), (SAMPLES, 1))
     window[max(-start, 0) :][: len(recorded)] = recorded

@@ -34,11 +34,16 @@ def ann_input(features: Floats) -> Floats:
     return np.concatenate((numbers, rule_answers(features)), axis=1)
 
 
+def ann_weights(saved: bytes) -> list[Floats]:
+    """Each layer's kernel, then its bias."""
+    with np.load(io.BytesIO(saved), allow_pickle=False) as arrays:
+        return [arrays[f"arr_{index}"] for index in range(len(arrays))]
+
+
 class StudyModels:
     def __init__(self, booster: bytes, ann: bytes) -> None:
         self._booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(booster))
-        with np.load(io.BytesIO(ann), allow_pickle=False) as arrays:
-            weights = [arrays[f"arr_{index}"] for index in range(len(arrays))]
+        weights = ann_weights(ann)
         self._layers = list(zip(weights[::2], weights[1::2], strict=True))
 
     def __call__(self, features: Floats) -> dict[Member, Floats]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from hrm_agent.measured.field import Field
-from hrm_agent.measured.signals import Array, median, quantile, rows, runs, spread
+from hrm_agent.measured.signals import Array, median, pulses, quantile, rows, runs, spread
 from hrm_agent.swallow import RATE_HZ
 
 REPEAT_S = 2.5
@@ -44,7 +44,7 @@ def find_ues(field: Field) -> float:
     swing = field.ordered[-1, zone] - field.ordered[0, zone]
     score = np.minimum(tone - tone.min(), swing) + 0.05 * np.minimum(swing, 100) - 0.6 * level_cm
     peak = int(score.argmax())
-    near = slice(max(peak - 1, 0), peak + 2)
+    near = np.abs(level_cm - level_cm[peak]) <= 2.01
     weights = np.maximum(tone[near] - tone.min(), 1e-3) ** 2
     return float(weights @ level_cm[near] / weights.sum())
 
@@ -124,7 +124,7 @@ def _by_pharynx(field: Field, ues_cm: float, rise: Array, cough: Array, sphincte
     pharynx = field.between(ues_cm - 7, ues_cm - min(2.5, ues_cm - 0.1))
     wave = spread(rise[:, pharynx], 1, 1).mean(axis=1) - 1.5 * spread(cough, 1, 1)
     # A stripping wave is over within a second, unlike a change of tone in the sphincter's upper edge.
-    wave += np.minimum(spread(-wave, 8, 0), spread(-wave, 0, 8)).clip(max=0)
+    wave = np.minimum(wave, pulses(wave, 8))
     wave *= (wave > 2 * _PHARYNX_MMHG) | (
         spread(-sphincter, rows(1.2), 0) > -max(0.7 * median(sphincter), 25)
     )

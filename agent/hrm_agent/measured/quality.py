@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from hrm_agent.findings import Note
-from hrm_agent.labels import IRP_WINDOW_S
+from hrm_agent.labels import FRONT_MMHG, IRP_WINDOW_S
 from hrm_agent.measured.field import Field
 from hrm_agent.measured.landmarks import Landmarks
 from hrm_agent.measured.metrics import STRAIN_MMHG, strain
 from hrm_agent.measured.onset import INTERRUPTED_S, RAPID_SWALLOWS, Timing, find_swallows
 from hrm_agent.measured.rest import Rest
-from hrm_agent.measured.signals import median, rows
+from hrm_agent.measured.signals import median, pulses, rows
 
 SHORTEST_AFTER_S = 12
 _MOST_BROKEN_SHARE = 0.2
@@ -140,11 +140,28 @@ def _sensors_failed(finding: str) -> Note:
 
 
 def _reversed(field: Field) -> bool:
-    """The throat's striated muscle is far quicker than anything at the junction."""
-    pressure = field.pressure
+    """One of three signs that the throat is at the bottom, and a swallow to be found there."""
+    pressure, z, tip_cm = field.pressure, field.positions_cm, field.tip_cm
+    middle = len(z) // 2  # A cough shows there too, and is taken off.
+
+    # Striated muscle is far quicker than anything at the junction.
     jolts = np.abs(pressure[2:] + pressure[:-2] - 2 * pressure[1:-1])
-    jolts -= 1.5 * jolts[:, len(field.positions_cm) // 2, None]  # A cough jolts every sensor.
-    sharpest = jolts.max(axis=0)
-    top = sharpest[field.between(0, 0.3 * field.tip_cm)].max()
-    bottom = sharpest[field.between(0.7 * field.tip_cm, field.tip_cm)].max()
-    return bool(bottom > 1.6 * top and bottom > 10 and find_swallows(field.reversed()))
+    sharpest = (jolts - 1.5 * jolts[:, middle, None]).max(axis=0)
+    top, bottom = (
+        sharpest[field.between(0, 0.3 * tip_cm)].max(),
+        sharpest[field.between(0.7 * tip_cm, tip_cm)].max(),
+    )
+    quicker = bottom > max(1.6 * top, 10)
+
+    # The pharynx gives a brief pulse, and the stomach none.
+    brief = pulses(pressure[:, [0, middle, -1]], 6)
+    first, _, last = (brief - 1.5 * brief[:, 1:2]).max(axis=0)
+    if first > max(3 * last, 25):
+        return False
+    pulsed = last > max(3 * first, 25)
+
+    body = field.between(0.25 * tip_cm, 0.75 * tip_cm)
+    contracts = field.ordered[-1, body] - field.level(0.5)[body] > FRONT_MMHG
+    rows_per_cm = np.diff(pressure[:, body].argmax(axis=0)[contracts]) / np.diff(z[body][contracts])
+    climbs = 2 * len(rows_per_cm) > len(contracts) and median(rows_per_cm) < -1.5
+    return bool((quicker or pulsed or climbs) and find_swallows(field.reversed()))

@@ -1,5 +1,6 @@
 """Small operations along the time axis. They sort and slice, which for one swallow beats `np.percentile`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ Array = NDArray[Any]
 
 
 def rows(seconds: float) -> int:
-    return round(seconds * RATE_HZ)
+    """Halves go up, so that a swallow reads the same wherever its window starts."""
+    return math.floor(seconds * RATE_HZ + 0.501)
 
 
 def quantile(values: Array, share: float, axis: int = 0) -> Array:
@@ -36,6 +38,11 @@ def spread(values: Array, back: int, ahead: int) -> Array:
             view[shift:] = np.maximum(view[shift:], view[:-shift])
             done += shift
     return out
+
+
+def pulses(values: Array, reach: int) -> Array:
+    """How far each row stands above the lowest values within `reach` rows, on both sides of it."""
+    return np.asarray(values + np.minimum(spread(-values, reach, 0), spread(-values, 0, reach)))
 
 
 def held(mask: Array, length: int) -> Array:

@@ -1,0 +1,1 @@
+"""Scores a bundle, and the measured reader beside it."""

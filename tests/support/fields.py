@@ -1,0 +1,97 @@
+"""Swallows drawn from plain shapes, so that their measures can be worked out on paper.
+
+They owe nothing to the simulator, whose labels come from the functions under test.
+"""
+
+import numpy as np
+
+from hrm_agent.findings import Learned, Measured, Note, Reading
+from hrm_agent.labels import PRESSURIZATIONS, SWALLOW_TYPES
+from hrm_agent.swallow import Swallow
+
+UES_CM, LES_CM, GASTRIC_MMHG = 4, 29, 8
+BODY_CM = (11.5, 27.5)
+
+
+def inside(values, low, high):
+    return (values >= low) & (values < high)
+
+
+def drawn(
+    *,
+    wave_mmhg=90,
+    wave_s=3,
+    leaves_s=3,
+    arrives_s=7,
+    gap_cm=(0, 0),
+    les_mmhg=25,
+    relaxed_mmhg=5,
+    diaphragm_cm=LES_CM,
+    lift_cm=0,
+    onsets_s=(0,),
+    positions_cm=None,
+    rate_hz=50,
+    extra=None,
+):
+    """The onset is at 4 s. `extra(t, z)` gives pressures that show wherever they are higher."""
+    z = np.arange(36.0) if positions_cm is None else np.array(positions_cm, float)
+    t = (np.arange(round(24 * rate_hz))[:, None] + 0.5) / rate_hz - 4
+    breath = np.sin(2 * np.pi * t / 4)
+    pressure = (z > LES_CM) * GASTRIC_MMHG + breath * np.where(z >= diaphragm_cm, 1.5, -3.0 * (z > UES_CM))
+
+    def raise_to(mmhg):
+        np.maximum(pressure, np.where(mmhg > 0, mmhg, -np.inf), out=pressure)
+
+    open_ues = sum((inside(t, at, at + 0.7) for at in onsets_s), np.zeros_like(t))
+    raise_to(inside(z, UES_CM - 1, UES_CM + 1.1) * (70 - 68 * open_ues))
+    for at in onsets_s:
+        raise_to((z < UES_CM - 1) * 100 * np.exp(-(((t - at - 0.5) / 0.2) ** 2)))
+        raise_to(inside(z, UES_CM + 1, 10.5) * 70 * inside(t - at - (z - UES_CM) * 0.25, 0.6, 1.8))
+    front_s = np.interp(z, (12, 26), (leaves_s, arrives_s))
+    raise_to(inside(z, *BODY_CM) * ~inside(z, *gap_cm) * inside(t - front_s, 0, wave_s) * wave_mmhg)
+    level_cm = LES_CM - lift_cm * np.interp(t, (1, 4, 11, 14), (0, 1, 1, 0))
+    tone = np.where(inside(t, 0.5, 9) & bool(onsets_s), relaxed_mmhg, les_mmhg)
+    raise_to(inside(z - level_cm, -1.1, 1.1) * (GASTRIC_MMHG + 1.5 * breath + tone))
+    if diaphragm_cm > LES_CM:
+        raise_to(inside(z - diaphragm_cm, -0.6, 0.6) * (GASTRIC_MMHG + 18 * breath))
+    if extra:
+        raise_to(extra(t, z))
+    pressure += np.random.default_rng(0).normal(0, 0.3, pressure.shape)
+    return Swallow(pressure.astype(np.float32), rate_hz, z, 4.0)
+
+
+def measured(kind="normal", irp=8.0, pressurization="normal", dl=6.5, bolus=False):
+    return Measured(
+        type=kind,
+        pressurization=pressurization,
+        irp_mmhg=irp,
+        dci=1000,
+        dl_s=dl,
+        break_cm=0,
+        onset_s=4,
+        landmarks_cm={},
+        deceleration_cm=None,
+        sleeve_cm=None,
+        raised_bolus_pressure=bolus,
+        resting_junction_mmhg=None,
+        hernia_cm=None,
+    )
+
+
+def reading(kind="normal", irp=8.0, pressurization="normal", learned_kind=None, sure=0.98, note=None):
+    """Both readers say the same unless `learned_kind` is given."""
+
+    def odds(names, best):
+        return {name: sure if name == best else (1 - sure) / (len(names) - 1) for name in names}
+
+    learned = Learned(
+        type=learned_kind or kind,
+        pressurization=pressurization,
+        irp_mmhg=irp,
+        type_probabilities=odds(SWALLOW_TYPES, learned_kind or kind),
+        pressurization_probabilities=odds(PRESSURIZATIONS, pressurization),
+    )
+    notes = [Note(code=note, message="")] if note else []
+    return Reading(
+        usable=not note, notes=notes, learned=learned, measured=measured(kind, irp, pressurization)
+    )
