@@ -5,12 +5,12 @@ import time
 
 import click
 
+from hrm_agent.broker.settings import BrokerSettings
 from hrm_agent.console import Console
 from hrm_agent.errors import HrmError
 from hrm_agent.messages import Rejected
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.watch import Watcher
-from hrm_agent.broker.settings import BrokerSettings
 from hrm_agent.terminal import say, show, show_diagnosis
 from hrm_agent.wire import Received
 

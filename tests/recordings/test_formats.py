@@ -57,6 +57,7 @@ RESAVED = {
     "tabs": cells(list, "\t"),
     "decimal commas": cells(lambda row: [cell.replace(".", ",") for cell in row], ";"),
     "quoted decimal commas": cells(lambda row: [f'"{cell.replace(".", ",")}"' for cell in row]),
+    "minus signs": lambda text: text.replace("\t-", "\t\u2212").replace(",-", ",\u2212"),
     "padded rows": cells(lambda row: row + [""] * (45 - len(row))),
     "spaces": cells(list, " , "),
     "empty rows": lambda text: text.replace("\n", "\n\n,,,\n", 40),
@@ -101,7 +102,7 @@ def test_laborie_counts_its_sensors_from_the_bottom_and_its_time_from_the_first_
 def test_laborie_events_may_stand_in_a_column_with_no_name():
     recording = parse_recording(laborie([0, "100, MRS1, Failed", 0]))
 
-    assert [(each.at_s, each.bolus) for each in recording.annotations] == [(0.05, "mrs")]
+    assert [(each.at_s, each.bolus) for each in recording.annotations] == [(0.05, "mrs"), (0.05, None)]
 
 
 def test_manoview_leaves_out_impedance_and_times_annotations_from_the_first_row():
@@ -142,6 +143,7 @@ def test_deleted_rows_and_empty_cells_are_missing_samples():
         ("", "empty"),
         ("Surname,Jane\n1,2\n", "Not a known export"),
         (table([]), "no rows"),
+        (table([0, 0.1]) + '"', "quotation mark"),
         (table([0, 0.1, 0.1]), "does not advance at line 4"),
         (table([0, 0.1, 0.2, 1e12]), "jumps at line 5"),
         (table([*range(40), *np.arange(40, 100, 1.6)]), "not evenly spaced"),

@@ -144,3 +144,18 @@ def test_a_mistaken_option_is_refused_before_any_file_is_read(mistake):
 
 def test_positions_are_measured_from_the_top_sensor():
     assert sensor_positions("10, 12,13.5") == (0, 2, 3.5)
+
+
+def test_annotations_that_were_not_understood_are_counted_but_not_quoted(tmp_path):
+    path = export(tmp_path / "a.txt", "manoview")
+    path.write_text(path.read_text().replace("Wet swallow 2 supine", "Schluck 2"))
+
+    assert read_study(path).notices == ["Annotations that name no swallow or position were passed over: 1."]
+
+
+def test_a_marker_column_of_noise_is_refused(tmp_path):
+    path = export(tmp_path / "a.csv", "table")
+    path.write_text(path.read_text().replace("40cm", "marker"))
+
+    with pytest.raises(HrmError, match="over 1000 markers"):
+        read_study(path, Options("laborie"))

@@ -1,12 +1,16 @@
 """Small simulated exports."""
 
+import csv
 from functools import cache
 
 import numpy as np
 
+from hrm_agent.analysis import study_of
 from hrm_agent.recordings.catheters import CATHETERS
+from hrm_agent.recordings.studies import read_study, with_id
 from hrm_agent.recordings.writing import write_recording
 from hrm_agent.simulator import simulate_recording
+from hrm_agent.wire import check_command
 
 PERFUSED = ["--system", "water-perfused", "--catheter", "water-perfused-22"]
 
@@ -30,3 +34,16 @@ def marks_s(study, bolus="wet"):
     """The marks of a file's study, in seconds from the start of the file."""
     marked = [each.header for each in study.swallows.values() if each.header.bolus == bolus]
     return [study.starts_s[each.swallow_id] + each.onset_s for each in marked]
+
+
+def read_table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def corrected_study(folder, bundle, *commands, study_id="S-1"):
+    """A study of three swallows, after commands given as dicts."""
+    source = with_id(read_study(export(folder / "source.txt", "manoview")), study_id)
+    for number, command in enumerate(commands):
+        source.messages.append(check_command({"command_id": number, "study_id": study_id, **command}))
+    return study_of(source, bundle)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from hrm_agent.errors import HrmError
+
 # What programs call a file while they are still writing it.
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
 
@@ -11,7 +13,12 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
     """Each file once. Folders are searched to any depth, passing over hidden and temporary files."""
     found: dict[Path, Path] = {}
     for path in paths:
-        files = sorted(each for each in path.rglob("*") if _wanted(each, path)) if path.is_dir() else [path]
+        try:
+            files = (
+                sorted(each for each in path.rglob("*") if _wanted(each, path)) if path.is_dir() else [path]
+            )
+        except OSError as error:
+            raise HrmError(f"Cannot search {path}: {error.strerror}.") from None
         for each in files:
             found.setdefault(each.resolve(), each)
     return list(found.values())

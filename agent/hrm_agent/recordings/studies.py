@@ -27,6 +27,7 @@ _NO_SYSTEM = (
     f"The file does not name its system, which sets the IRP limits. Give --system: {', '.join(SYSTEMS)}."
 )
 _UNNAMED = "unnamed"
+_MOST_MARKERS = 5 * MAX_SWALLOWS
 
 
 def read_study(path: Path, options: Options | None = None) -> FileStudy:
@@ -142,17 +143,23 @@ def _marks(
     recording: Recording, whole: Swallow, options: Options, notices: list[str]
 ) -> tuple[list[Mark], bool]:
     """One mark a swallow, and whether they had to be found."""
+    if len(recording.markers_s) > _MOST_MARKERS:
+        raise HrmError(
+            f"The file has over {_MOST_MARKERS} markers. Its marker column must be 0 between swallows."
+        )
     given = swallow_marks(recording.markers_s, recording.annotations)
     inside = [mark for mark in given if 0 <= mark.at_s <= whole.duration_s]
     if len(inside) < len(given):
         notices.append(f"Annotations outside the recording were left out: {len(given) - len(inside)}.")
-    if unknown := sum(not each.understood for each in recording.annotations):
-        notices.append(f"Annotations that name no swallow or position were passed over: {unknown}.")
     not_wet = [mark for mark in inside if mark.bolus != "wet"]
     if len(not_wet) < len(inside) and not options.ignore_markers:
         marks = cutting.one_mark_a_swallow(whole, inside)
         if len(marks) < len(inside):
             notices.append(f"Second markers on one swallow were left out: {len(inside) - len(marks)}.")
+        # With no markers to fall back on, a swallow that is annotated in other words would go unseen.
+        unknown = sum(not each.understood for each in recording.annotations)
+        if unknown and not recording.markers_s:
+            notices.append(f"Annotations that name no swallow or position were passed over: {unknown}.")
         return marks, False
 
     marks = cutting.one_mark_a_swallow(whole, cutting.find_marks(whole, not_wet))

@@ -19,6 +19,9 @@ from hrm_agent.swallow import Floats
 HEAD_CHARACTERS = 65_536
 _HEAD_LINES = 100
 _UNNAMED_COLUMNS = 4
+# Polars panics on a lone quotation mark where it expects a number.
+_UNPARSED = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_WORD = r"\p{L}{2}"
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "-")
 
 
@@ -78,17 +81,17 @@ class Samples:
     def annotations(self, sample_rate_hz: float) -> list[Annotation]:
         found: list[Annotation] = []
         for column in self.others.drop("place"):
-            if column.str.contains("[A-Za-z]{2}").any():
+            if column.str.contains(_WORD).any():
                 runs = (
                     self.others.group_by(pl.col(column.name).rle_id().alias("run"), maintain_order=True)
                     .agg(pl.first(column.name), at=pl.first("place"), until=pl.last("place"))
-                    .drop_nulls()
+                    .filter(pl.col(column.name).str.contains(_WORD))
                 )
                 found += (
                     Annotation.of(text, at / sample_rate_hz, until / sample_rate_hz)
                     for _, text, at, until in runs.iter_rows()
                 )
-        return [each for each in found if each.understood]
+        return found
 
 
 def read_samples(text: str, header: Row, time: int, sensors: Sequence[int], others: bool = True) -> Samples:
@@ -140,12 +143,12 @@ def _parse(
 
     try:
         return read(numeric)
-    except pl.exceptions.PolarsError:
+    except _UNPARSED:
         pass
     # Decimal commas, stray spaces and words among the numbers need this slower way.
     try:
         cells = read({})
-    except pl.exceptions.PolarsError:
+    except _UNPARSED:
         raise HrmError(
             "The rows cannot be split into columns. Look for an unclosed quotation mark."
         ) from None
@@ -160,7 +163,9 @@ def _parse(
 
 
 def _as_number(column: str) -> pl.Expr:
-    plain = pl.col(column).str.strip_chars(' \t\xa0"').str.replace(",", ".", literal=True)
+    plain = pl.col(column).str.strip_chars(' \t\xa0"')
+    # Some locales write a true minus sign.
+    plain = plain.str.replace_many({",": ".", "\u2212": "-"})
     return plain.cast(pl.Float64, strict=False)
 
 
