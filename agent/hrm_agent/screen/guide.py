@@ -1,9 +1,7 @@
 """The line that the nurse reads from across the room."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hrm_agent.findings import Note
 from hrm_agent.labels import Position
 from hrm_agent.messages import Rejected
 from hrm_agent.screen.view import StudyView
@@ -25,18 +23,13 @@ class Guide:
     offer_finish: bool = False
 
 
-def next_step(
-    study: StudyView | None, refusal: tuple[Rejected, Moment] | None, warnings: Sequence[Note]
-) -> Guide:
+def next_step(study: StudyView | None, refusal: tuple[Rejected, Moment] | None) -> Guide:
     guide = _protocol(study)
-    if warnings:
-        return Guide("the agent needs attention", " ".join(each.message for each in warnings), True)
     if refusal is None:
         return guide
     (rejected, at), now = refusal, Moment.now()
-    if now.seconds_since(at) > min(
-        _REFUSAL_SHOWN_S, now.seconds_since(study.record.opened) if study else 1e9
-    ):
+    age_s = now.seconds_since(at)
+    if age_s > _REFUSAL_SHOWN_S or (study and age_s > now.seconds_since(study.record.opened)):
         return guide
     if rejected.command_id is not None:
         step, what = guide.step, "A command from the console was refused"

@@ -144,5 +144,5 @@ def _contour(pressure: Floats, positions_cm: np.ndarray) -> str:
     y = positions_cm * _CONTOUR_UNITS / positions_cm[-1]
     lines = contour_generator(x, y, pressure.T, line_type=LineType.Separate).lines(CONTOUR_MMHG)
     # A ring around one or two samples is noise.
-    points = (np.rint(line).astype(int).ravel().tolist() for line in lines if len(line) > 7)
+    points = (np.asarray(line).round().astype(int).ravel().tolist() for line in lines if len(line) > 7)
     return "".join("M" + " ".join(map(str, line)) for line in points)

@@ -39,7 +39,7 @@ class Procedure:
         if past:
             guide = Guide("past study", f"Counted: {study.tally}." if study else "It is no longer stored.")
         else:
-            guide = next_step(study, agent.last_refusal, agent.warnings)
+            guide = next_step(study, agent.last_refusal)
         values = {
             "station": agent.station,
             "title": f"{study.id if study else agent.station} · hrm-agent",
@@ -48,6 +48,7 @@ class Procedure:
             "pinned": pinned,
             "past": past,
             "guide": guide,
+            "warnings": agent.warnings,
             "closed": record is not None and record.closed_by(Moment.now()),
             "INTERVAL_S": INTERVAL_S,
             "swallow": None,

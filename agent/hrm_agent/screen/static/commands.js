@@ -14,18 +14,24 @@ export function say(text, failed = false) {
   fading = setTimeout(() => (toast.textContent = ""), failed ? 9000 : 3500);
 }
 
-// A refusal starts with the field's name, which is for integrators.
+// A refusal is worded for integrators: it starts with a field's name, and calls landmarks by their codes.
 async function why(response) {
-  return response.status === 422 ? (await response.json()).message.replace(/^\w+: (.)/, (_, first) => first.toUpperCase()) : response.text();
+  if (response.status !== 422) return response.text();
+  const landmark = (code) => document.querySelector(`[data-landmark="${code}"] .label`)?.title.toLowerCase();
+  return (await response.json()).message
+    .replace(/^\w+: /, "")
+    .replace(/\w+(?= at )/g, (code) => (landmark(code) ? `the ${landmark(code)}` : code))
+    .replace(/^./, (first) => first.toUpperCase());
 }
 
 // Resolves to whether the agent took the command.
 export async function send(command) {
+  const command_id = `screen-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
   try {
     const response = await fetch("/commands", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ ...command, command_id: `screen-${crypto.getRandomValues(new Uint32Array(3)).join("-")}` }),
+      body: JSON.stringify({ ...command, command_id }),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     if (!response.ok) say(`Not done. ${await why(response)}`, true);
@@ -36,22 +42,18 @@ export async function send(command) {
   }
 }
 
-let busy = false;
 async function act(command, done) {
-  if (busy) return false;
-  busy = true;
+  const asking = dialog.firstChild;
   const taken = await send(command);
-  if (taken) {
-    dialog.close();
-    say(done);
-  }
-  // A double tap would otherwise land on the button that has just taken this one's place.
-  setTimeout(() => (busy = false), taken ? 250 : 0);
+  if (taken && dialog.firstChild === asking) dialog.close();
+  if (taken) say(done);
   return taken;
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail }) => {
   const button = target.closest("button");
+  // The second of a double tap would land on whichever button has just taken the first one's place.
+  if (detail > 1) return;
   if (button?.dataset.command) act(JSON.parse(button.dataset.command), button.dataset.done);
   else if (button?.dataset.dialog) {
     const content = document.querySelector(`#app [data-dialog-content="${button.dataset.dialog}"]`);
@@ -70,5 +72,9 @@ dialog.addEventListener("submit", async (event) => {
     const value = field.type === "checkbox" ? field.checked : field.value.trim();
     if (value !== "") command[field.name] = value;
   }
-  if ((await act(command, form.dataset.done)) && command.action === "start" && location.search) location.assign("/");
+  const button = form.querySelector("button");
+  button.disabled = true;
+  const taken = await act(command, form.dataset.done);
+  button.disabled = false;
+  if (taken && command.action === "start" && location.search) location.assign("/");
 });
