@@ -52,11 +52,11 @@ def _interval_means(values: Floats, step: float, rows: int) -> Floats:
     edges = np.arange(rows + 1) * step
     before = np.minimum(edges.astype(int), len(values) - 1)
     at_edges = totals[before] + (edges - before)[:, None] * values[before]
-    return (np.diff(at_edges, axis=0) / step).astype(np.float32)
+    return np.asarray(np.diff(at_edges, axis=0) / step, np.float32)
 
 
 def interpolation(from_cm: NDArray[np.floating], to_cm: NDArray[np.floating]) -> Floats:
     """The matrix that takes pressures at `from_cm` to `to_cm`, linearly, holding the end values beyond."""
     place = np.interp(to_cm, from_cm, np.arange(len(from_cm))).astype(np.float32)
     distance = np.abs(np.arange(len(from_cm), dtype=np.float32)[:, None] - place)
-    return np.maximum(1 - distance, 0)
+    return np.asarray(np.maximum(1 - distance, 0))

@@ -178,7 +178,7 @@ def _row(study: int, example: Example) -> tuple[object, ...]:
 
 
 def _split_by_patient(studies: Table, seed: int) -> Table:
-    """70/15/15, stratified: patients are lined up by diagnosis and dealt to whichever split is furthest behind."""
+    """70/15/15, stratified: in order of diagnosis, each patient goes to the split furthest behind."""
     _, first_study = np.unique(studies["patient"], return_index=True)
     patients = studies[first_study]
     shuffled = np.random.default_rng(seed).random(len(patients))
@@ -188,4 +188,4 @@ def _split_by_patient(studies: Table, seed: int) -> Table:
         pile = dealt[int(patients["simulated"][patient])]
         splits[patient] = (np.array(_SHARES) * (pile.sum() + 1) - pile).argmax()
         pile[splits[patient]] += 1
-    return splits[studies["patient"]]
+    return np.asarray(splits[studies["patient"]])

@@ -106,7 +106,7 @@ def _nudged(rng: np.random.Generator, pictures: Picture) -> Picture:
     levels = (np.arange(LEVELS) + rng.choice([-1, 0, 0, 1, 2])).clip(0, LEVELS - 1)
     levels[-1] = LEVELS - 1
     samples = (np.arange(SAMPLES) + rng.choice([-1, 0, 0, 1])).clip(0, SAMPLES - 1)
-    return pictures.take(levels, 1).take(samples, 2)
+    return np.asarray(pictures.take(levels, 1).take(samples, 2))
 
 
 def _targets(swallows: Table) -> dict[str, Floats]:

@@ -62,7 +62,7 @@ class LabData:
         return hashlib.sha256(described + (self.labels.read_bytes() if self.labels else b"")).hexdigest()[:12]
 
     def studies(self, sources: Counter[str], for_training: bool) -> Iterator[LabelledStudy]:
-        """Counts into `sources` where the labels came from. A study that cannot be read is listed and left out."""
+        """Counts into `sources` where the labels came from. A study that cannot be read is left out."""
         names = self.names()
         jobs = list(zip(names, _matched(names, read_labels(self.labels) if self.labels else {}), strict=True))
         seen: set[str] = set()
@@ -130,9 +130,11 @@ def _label(study: Study, pressures: Callable[[str], Swallow], given: Given) -> _
     sources: Counter[str] = Counter()
     examples, observed = [], []
     for swallow_id, entry in study.entries.items():
-        examined = examine(pressures(swallow_id), entry.moved_cm) if entry.counted else None
-        picture = examined and picture_of(examined)
-        if not examined or picture is None or not examined.measured or examined.measured.irp_mmhg is None:
+        if not entry.counted:
+            continue
+        examined = examine(pressures(swallow_id), entry.moved_cm)
+        picture = picture_of(examined)
+        if picture is None or not examined.measured or examined.measured.irp_mmhg is None:
             continue
         own: dict[str, Any] = given.swallows.get(swallow_id.lower(), Given(0)).values
         corrected = entry.clinician_type or entry.moved_cm

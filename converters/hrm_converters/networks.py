@@ -93,7 +93,8 @@ def load_network(path: Path, task: Task) -> keras.Model:
     shapes = [tuple(tensor.shape[1:]) for tensor in (*model.inputs, *model.outputs)]
     if shapes != [INPUT_SHAPE, (OUTPUTS[task],)]:
         raise HrmError(
-            f"The {task} model must take {INPUT_SHAPE} and give {OUTPUTS[task]} values, but {path} has {shapes}."
+            f"The {task} model must take {INPUT_SHAPE} and give {OUTPUTS[task]} values, "
+            f"but {path} has {shapes}."
         )
     last = model.layers[-1]
     if isinstance(last, layers.Softmax):

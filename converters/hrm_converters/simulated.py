@@ -39,7 +39,7 @@ def varied_study(case: Case, rates_hz: Sequence[float], noise_mmhg: float | None
         outcome,
         system=SYSTEMS[rng.choice(len(SYSTEMS), p=[0.55, 0.15, 0.1, 0.2])],
         catheter_cm=draw_spacing(rng),
-        sample_rate_hz=rates_hz[rng.integers(len(rates_hz))],
+        sample_rate_hz=rates_hz[int(rng.integers(len(rates_hz)))],
         faults=faults,
         noise_mmhg=noise_mmhg,
     )

@@ -113,7 +113,7 @@ def _claim(run: Path, recipe: Recipe) -> None:
     if (run / _RECIPE).exists():
         if (earlier := (run / _RECIPE).read_text()) != described:
             raise HrmError(
-                f"{run} holds a run with other settings or data: {earlier}. Repeat those, or use a new folder."
+                f"{run} holds a run with other settings or data: {earlier}. Repeat it, or use a new folder."
             )
     elif run.exists() and any(run.iterdir()):
         raise HrmError(f"{run} is not empty, and holds no training run. Use a new folder.")

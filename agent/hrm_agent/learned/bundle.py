@@ -30,7 +30,7 @@ class BundleError(HrmError):
     def __init__(self, folder: Path, fault: str) -> None:
         super().__init__(
             f"The model bundle in {folder} cannot be used: {fault}. "
-            "Restore it from a copy, build it again with hrm-convert, or reinstall hrm-agent for the shipped one."
+            "Restore it from a copy or build it again. For the shipped one, reinstall hrm-agent."
         )
 
 

@@ -1,6 +1,9 @@
 """The three int8 CNNs that read one swallow."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 import numpy as np
@@ -17,12 +20,24 @@ TASKS: tuple[Task, ...] = get_args(Task)
 OUTPUTS: dict[Task, int] = {"type": len(SWALLOW_TYPES), "pressurization": len(PRESSURIZATIONS), "irp": 1}
 
 
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT's C++ announces XNNPACK on standard error, which would break a log of JSON lines."""
+    with Path(os.devnull).open("wb") as nowhere, open(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
 class Network:
     """One full-integer TFLite model. It belongs to one thread at a time."""
 
     def __init__(self, flatbuffer: bytes) -> None:
         self._interpreter = Interpreter(model_content=flatbuffer, num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _without_greeting():
+            self._interpreter.allocate_tensors()
         (given,), (taken,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
         self._input, self._output = given["index"], taken["index"]
         self._scale, self._zero = taken["quantization"]

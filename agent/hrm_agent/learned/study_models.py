@@ -19,7 +19,7 @@ _ONE_HOT = np.eye(len(LABELS), dtype=np.float32)
 
 
 def rule_answers(features: Floats) -> Floats:
-    return _ONE_HOT[features[:, RULE].astype(int)]
+    return np.asarray(_ONE_HOT[features[:, RULE].astype(int)])
 
 
 def rule_margin(features: Floats) -> Floats:

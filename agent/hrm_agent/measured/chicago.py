@@ -101,7 +101,7 @@ def classify_v3(tally: Tally, criteria: Criteria) -> tuple[Outcome, list[str]]:
     reasons = [f"{OUTCOME_NAMES[outcome]} by Chicago 3.0: {why}."]
     if tally.weak_and_early:
         reasons.append(
-            f"Chicago 3.0 counts {tally.weak_and_early} weak with a latency under {PREMATURE_DL_S:g} s as failed."
+            f"Chicago 3.0 counts {tally.weak_and_early} weak and early (under {PREMATURE_DL_S} s) as failed."
         )
     if outcome == "absent_contractility" and (hint := _achalasia_hint(tally, cutoff)):
         reasons.append(f"Consider achalasia: {hint}.")

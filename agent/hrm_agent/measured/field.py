@@ -84,7 +84,7 @@ def _fill_gaps(pressure: Floats) -> tuple[Array, tuple[tuple[float, float], ...]
     if not missing.any():
         return absent, ()
     dropout = missing.mean(axis=1) > 0.5
-    for sensor in missing.any(axis=0).nonzero()[0]:
+    for sensor in np.flatnonzero(missing.any(axis=0)):
         gap = missing[:, sensor]
         known = (~gap).nonzero()[0]
         pressure[gap, sensor] = (

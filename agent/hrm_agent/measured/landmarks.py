@@ -103,10 +103,8 @@ def move(found: Landmarks, moved_cm: Mapping[MovableLandmark, float], tip_cm: fl
 def _curled(field: Field, blocks: Array) -> bool:
     """A catheter that doubles back records the same level twice, with something else in between."""
     traces = blocks - blocks.mean(axis=0)
-    traces -= (
-        traces[:, traces.shape[1] // 3 :].min(axis=1, keepdims=True).clip(0)
-    )  # A cough is alike everywhere.
-    traces -= traces.mean(axis=0)
+    traces = traces[traces[:, len(traces.T) // 3 :].min(axis=1) < 4]  # A cough is alike everywhere.
+    traces -= traces.sum(axis=0) / max(len(traces), 1)
     traces /= np.sqrt((traces * traces).sum(axis=0)) + 1
     lowest = np.arange(-min(5, traces.shape[1] // 5), 0) + traces.shape[1]
     likeness = traces[:, lowest].T @ traces

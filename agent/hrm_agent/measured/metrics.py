@@ -94,7 +94,8 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     deceleration = _deceleration(contraction[:last], first, z, marks, contour_mmhg)
     dl_s, deceleration_cm = deceleration if deceleration and dci >= labels.FAILED_DCI else (None, None)
 
-    peaks = pressure[: max(last, rows(labels.IRP_WINDOW_S))].max(axis=0)
+    until = max(last, rows(labels.IRP_WINDOW_S))
+    peaks = (pressure[:until] * ~straining[:until, None]).max(axis=0)
     pulsing = (z > marks.ues + 3) & (z < marks.les_top - 1) & (peaks < rest.high_mmhg[span] + 6)
     pulsing &= rest.high_mmhg[span] > median(rest.high_mmhg[span]) + 6
     break_cm = _longest_break(z, np.where(pulsing, np.minimum(peaks, 10), peaks), marks)
@@ -114,7 +115,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
         dl_s=dl_s,
         break_cm=break_cm,
         onset_s=round(timing.onset_s, 2),
-        landmarks_cm={name: _rounded(level_cm) for name, level_cm in shown.items()},  # type: ignore[misc]
+        landmarks_cm={name: _rounded(level_cm) for name, level_cm in shown.items()},
         deceleration_cm=_rounded(deceleration_cm),
         sleeve_cm=sleeve and (round(sleeve[0], 1), round(sleeve[1], 1)),
         raised_bolus_pressure=bolus.highest_mmhg >= labels.RAISED_BOLUS_MMHG,

@@ -60,13 +60,13 @@ def find_swallows(field: Field, ues_cm: float | None = None, expected: bool = Fa
     rise = field.pressure - field.level(0.5)
     # A cough lifts the whole catheter, and a swallow does not.
     cough = np.maximum(rise[:, field.between(ues_cm + 5, field.tip_cm)].min(axis=1), 0)
-    sphincter = field.pressure[:, field.between(ues_cm - 1.2, ues_cm + 1.2)].max(axis=1)
+    sphincter = _sphincter(field, ues_cm)
     # An open sphincter reads the pressure of the body below it, which a bolus may raise.
     floor = np.maximum(cough + median(field.level(0.5)[field.between(ues_cm + 5, ues_cm + 14)]), 0)
     onsets_s = _by_pharynx(field, ues_cm, rise, cough, sphincter - floor)
     if onsets_s and ues_cm > _PHARYNX_IN_VIEW_CM:
         return onsets_s
-    # With no sensor in the pharynx, a swallow is a relaxation that a contraction follows, as a belch's is not.
+    # With no sensor in the pharynx, a swallow is a relaxation that a contraction follows.
     squeeze = rise[:, field.between(ues_cm - 1.2, ues_cm + 5)].max(axis=1) - 1.3 * cough
     relaxations = _relaxations(sphincter - floor)
     starts = [start for start, end in relaxations if squeeze[end - 1 : end + rows(1.5)].max() > _SQUEEZE_MMHG]
@@ -115,6 +115,13 @@ def _chain(swallows_s: list[float], index: int, gap_s: float) -> tuple[int, int]
     while last < len(close) and close[last]:
         last += 1
     return first, last
+
+
+def _sphincter(field: Field, ues_cm: float) -> Array:
+    """Leaves out its lower edge, which the last swallow's wave holds shut, and the pharynx above it."""
+    band = field.between(ues_cm - 1.4, ues_cm + 0.5)
+    tone = field.level(0.4)[band]
+    return np.asarray(field.pressure[:, band][:, tone >= tone.max() - 0.5 * abs(tone.max())].max(axis=1))
 
 
 def _by_pharynx(field: Field, ues_cm: float, rise: Array, cough: Array, sphincter: Array) -> list[float]:

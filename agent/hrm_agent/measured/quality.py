@@ -73,8 +73,8 @@ def check_signal(field: Field, mark_s: float | None) -> Note | None:
 def too_short(after_s: float) -> Note:
     return Note(
         code="too_short",
-        message=f"Only {max(after_s, 0):.1f} s were recorded after the swallow, of at least {SHORTEST_AFTER_S}. "
-        "Repeat, and record for 20 s.",
+        message=f"Only {max(after_s, 0):.1f} s were recorded after the swallow, "
+        f"of at least {SHORTEST_AFTER_S}. Repeat, and record for 20 s.",
     )
 
 

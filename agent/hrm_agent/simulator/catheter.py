@@ -20,7 +20,7 @@ def draw_spacing(rng: Generator) -> NDArray[np.float64]:
         case 1:
             dense = rng.choice([26, 28, 30, 30, 30])
             fine = np.arange(dense, dense + rng.choice([6, 6, 8]))
-            return np.concatenate([np.arange(0.0, dense, 2), fine, [fine[-1] + rng.choice([3, 5, 5])]])
+            return np.asarray(np.r_[0.0:dense:2, fine, fine[-1] + rng.choice([3, 5, 5])])
         case 2:
             return np.arange(0, rng.uniform(36, 43), rng.choice([1.5, 2]))
         case _:
@@ -60,4 +60,4 @@ class Catheter:
             share = np.clip(place - before, 0, 1).astype(np.float32)[:, None]
             pressure = pressure[before] * (1 - share) + pressure[before + 1] * share
         noisy = pressure + np.float32(self.noise_mmhg) * rng.standard_normal(pressure.shape, np.float32)
-        return np.round(noisy, 0 if self.whole_numbers else 1)
+        return np.asarray(np.round(noisy, 0 if self.whole_numbers else 1), np.float32)

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hrm_agent.simulator.effort import Effort, draw_cough
 from hrm_agent.simulator.patient import Anatomy
@@ -72,6 +72,6 @@ def spoil_recording(rng: Generator, swallow: Swallow, onset_s: float, fault: Fau
             broken = 1 if fault == "sensor_repaired" else sensors // 3
             for sensor in rng.choice(np.arange(sensors // 5, sensors - 1), broken, replace=False):
                 trace = pressure[:, sensor]
-                ways = [np.nan, 0, rng.uniform(-20, 200), trace - rng.uniform(50, 90)]
+                ways: list[ArrayLike] = [np.nan, 0, rng.uniform(-20, 200), trace - rng.uniform(50, 90)]
                 pressure[:, sensor] = ways[rng.integers(len(ways))]
     return replace(swallow, pressure=pressure)

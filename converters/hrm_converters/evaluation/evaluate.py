@@ -90,7 +90,7 @@ def _lab_studies(run: Path | None, lab: LabData | None, caveats: list[str]) -> l
 
 def _label_caveat(details: "Counter[str] | dict[str, str | int | float]") -> str:
     counts = ", ".join(f"{name.replace('_', ' ')}: {n}" for name, n in details.items() if "_from_" in name)
-    return f"Labels in all: {counts}. One from the measured reader shows agreement with it, not with a clinician."
+    return f"Labels in all: {counts}. Those from the measured reader are no clinician's."
 
 
 def _read_in_float(run: Path, pictures: list[Picture]) -> list[Learned]:

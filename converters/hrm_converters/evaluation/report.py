@@ -47,10 +47,14 @@ class Report:
     def html(self) -> str:
         source = (Path(__file__).parent / "report.html").read_text()
         readers = self.comparison.readers
-        return jinja2.Template(source, autoescape=True).render(
-            report=self,
-            classes=CLASSES,
-            charts={name: _png(_charts(self.comparison, said)) for name, said in readers.items()},
+        return (
+            jinja2.Environment(autoescape=True)
+            .from_string(source)
+            .render(
+                report=self,
+                classes=CLASSES,
+                charts={name: _png(_charts(self.comparison, said)) for name, said in readers.items()},
+            )
         )
 
 

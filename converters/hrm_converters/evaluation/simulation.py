@@ -49,7 +49,7 @@ def noise_table(bundle: Bundle, count: int, seed: int) -> Table:
                     f"{reader} {what}": comparison.accuracy(said, what).value
                     for what in ("type", "diagnosis")
                 }
-    note = f"White noise in mmHg on each sample at 20 Hz, {count} studies a row. Labels come from before the noise."
+    note = f"White noise in mmHg on each sample at 20 Hz, added after labelling. {count} studies a row."
     return Table("Sensor noise", rows, note)
 
 

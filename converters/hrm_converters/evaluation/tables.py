@@ -109,9 +109,9 @@ class Comparison:
                 column[f"Kappa, {what}"] = self._bootstrap.kappa(*pair, self._owners(what), len(classes))
             columns[name] = column
         note = (
-            f"{len(self.studies)} studies, {len(clear)} counted swallows. Shares right, with 95% intervals from a "
-            "bootstrap over studies. Clear of thresholds: the type stands with the DCI 20%, the latency 0.5 s "
-            "and the break 1 cm off."
+            f"{len(self.studies)} studies, {len(clear)} counted swallows. Shares right, with 95% intervals "
+            "from a bootstrap over studies. Clear of thresholds: the type stands with the DCI 20%, "
+            "the latency 0.5 s and the break 1 cm off."
         )
         return Table("Overall", transposed(columns), note)
 

@@ -1,0 +1,88 @@
+import shutil
+from collections import Counter
+
+import pytest
+
+from hrm_agent.errors import HrmError
+from hrm_agent.recordings.options import Options
+from hrm_agent.recordings.writing import write_recording
+from hrm_agent.simulator import simulate_recording
+from hrm_converters.corpus import Corpus, LabelledStudy
+from hrm_converters.lab import LabData
+from hrm_converters.label_table import read_labels
+
+CLEAN = "study,patient,swallow,type,irp_mmhg,diagnosis\na.csv,p1,2,weak,12.5,T1A\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeffLabels 2026\r\n\r\nFile;Patient;Swallow;Type;IRP (mmHg);Diagnosis;\r\n;;;;;;\r\n"
+        "A.CSV;P1;2; Weak ;12,5;Type I achalasia;\r\n",
+        'Study ID\tpatient\tSwallow ID\ttype\tIRP\tdiagnosis\tremark\n"a.csv"\tp1\t2\tWEAK\t12.50\tachalasia 1\tok\n',
+    ],
+)
+def test_a_label_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    (tmp_path / "labels").write_text(text, newline="")
+    ((name, given),) = read_labels(tmp_path / "labels").items()
+    assert (name, given.values) == ("a.csv", {"patient": "p1", "diagnosis": "T1A"})
+    assert given.swallows["2"].values == {"type": "weak", "irp_mmhg": 12.5}
+
+
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    for seed, name in enumerate(["a.csv", "b.csv"]):
+        study = simulate_recording(seed, "normal", sample_rate_hz=10, supine=3, upright=0)
+        write_recording(folder / name, study.recording, "table", [(at, "supine") for at in study.onsets_s])
+    shutil.copy(folder / "b.csv", folder / "copy of b.csv")
+    (folder / "notes.txt").write_text("not a recording")
+    return folder
+
+
+def read(exports, labels):
+    (exports / "labels.csv").write_text(labels)
+    sources = Counter()
+    lab = LabData(exports, Options("medtronic"), exports / "labels.csv")
+    return list(lab.studies(sources, for_training=False)), sources
+
+
+def test_the_table_comes_before_the_measured_reader_and_is_counted(exports, capsys):
+    (first, second), sources = read(exports, CLEAN.replace("a.csv", "a"))
+    labelled, unlabelled = first.examples[1], first.examples[0]
+    assert (first.label, labelled.labels.type, labelled.labels.irp_mmhg) == ("T1A", "weak", 12.5)
+    assert (second.label, unlabelled.labels.irp_mmhg) == ("NEM", unlabelled.measured.irp_mmhg)
+    assert sources == {
+        "swallows_from_table": 1,
+        "swallows_from_measured_reader": 5,
+        "diagnoses_from_table": 1,
+        "diagnoses_from_swallow_labels": 1,
+        "studies_left_out": 2,
+    }
+    assert "notes.txt" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ("name,kind\na,weak\n", "needs a header"),
+        (CLEAN.replace("weak", "feeble"), "Line 2 .* type must be one of"),
+        (CLEAN.replace("12.5", "12,5"), "Line 2 .* more cells"),
+        (CLEAN.replace(",2,", ",,"), "names no swallow"),
+        (CLEAN.replace(",2,", ",9,"), "line 2 .* is not in its study"),
+        (CLEAN.replace("a.csv", "z.csv"), "line 2 .* is not in the folder"),
+        (CLEAN + "a.csv,p1,2,failed,,\n", "Line 3 .* another type"),
+    ],
+)
+def test_a_label_that_cannot_be_placed_stops_the_run(exports, labels, cause):
+    with pytest.raises(HrmError, match=cause):
+        read(exports, labels)
+
+
+def test_a_patients_studies_share_a_split(exports, tmp_path):
+    examples = read(exports, CLEAN)[0][0].examples
+    studies = (LabelledStudy(f"p{index % 20}", "medtronic", "NEM", examples, False) for index in range(60))
+    table = Corpus.write(tmp_path, studies, seed=0).studies
+    assert len(set(zip(table["patient"], table["split"], strict=True))) == 20
+    assert Counter(table["split"].tolist()) == {0: 42, 1: 9, 2: 9}

@@ -1,0 +1,70 @@
+"""The command that builds the shipped bundle, at toy size."""
+
+import json
+import subprocess
+import time
+
+import keras
+import numpy as np
+import pytest
+from support.convert import HRM_CONVERT, convert, evaluation
+
+from hrm_agent.learned.bundle import Bundle
+from hrm_converters.corpus import Corpus
+from hrm_converters.networks import INPUT_SHAPE
+from hrm_converters.runs import SHIPPED_WEIGHTS
+
+TRAIN = ["train", "--out", "run", "--studies", "160", "--epochs", "6"]
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    """A run that was killed after its first checkpoint, and then resumed."""
+    folder = tmp_path_factory.mktemp("pipeline")
+    with subprocess.Popen([HRM_CONVERT, *TRAIN], cwd=folder, stdout=subprocess.DEVNULL) as first:
+        while first.poll() is None and not list(folder.glob("run/joint.checkpoint/*.json")):
+            time.sleep(0.1)
+        time.sleep(0.3)
+        first.kill()
+    (folder / "resumed.log").write_text(convert(folder, *TRAIN).stdout)
+    convert(folder, "quantize", "run", "--out", "bundle")
+    return folder
+
+
+def test_an_interrupted_run_goes_on_from_its_checkpoint(work):
+    log = (work / "resumed.log").read_text()
+    assert "Epoch 6/6" in log and "Epoch 1/6" not in log
+
+
+def test_the_bundle_loads_and_has_learned(work):
+    assert Bundle.load(work / "bundle").info.trained_on == "simulation"
+    tables = evaluation(work, "bundle", "--run", "run", "--studies", "20")
+    assert set(tables["Study models"]) == {"rule", "xgboost", "ann", "blend"}
+    assert set(tables["Overall"]["Swallow type"]) == {"learned", "old", "float", "measured"}
+    assert tables["Overall"]["Kappa, type"]["learned"]["value"] > 0.4
+    assert "not clinical figures" in (work / "evaluation.html").read_text()
+
+
+def test_studies_are_split_70_15_15(work):
+    corpus = Corpus.open(work / "run/corpus")
+    assert np.bincount(corpus.studies["split"]).tolist() == [112, 24, 24]
+
+
+def test_a_run_is_not_resumed_with_other_settings(work):
+    assert "other settings" in convert(work, *TRAIN, "--seed", "1", fails=True).stderr
+
+
+def test_a_labs_own_model_is_quantized(work):
+    shipped = keras.saving.load_model(SHIPPED_WEIGHTS / "type.keras")
+    keras.Model(shipped.input, keras.layers.Softmax()(shipped.output)).save(work / "own.keras")
+    convert(work, "quantize", "run", "--out", "own", "--type-model", "own.keras")
+    training = json.loads((work / "own/manifest.json").read_text())["training"]
+    assert training["trained_on"] == "lab+simulation" and "test_type" not in training["scores"]
+
+
+def test_a_model_that_int8_would_spoil_gives_no_bundle(work):
+    """The range of its output is so wide that int8 has steps of many mmHg."""
+    layers = [keras.Input(INPUT_SHAPE), keras.layers.GlobalAveragePooling2D(), keras.layers.Rescaling(5000)]
+    keras.Sequential(layers).save(work / "coarse.keras")
+    refused = convert(work, "quantize", "run", "--out", "coarse", "--irp-model", "coarse.keras", fails=True)
+    assert "No bundle written" in refused.stderr and not (work / "coarse").exists()
