@@ -268,12 +268,12 @@ def _check_shape(header: SwallowHeader, rows: int, sensors: int) -> None:
 
 def _in_mmhg(values: np.typing.NDArray[Any], scale: float) -> Floats:
     """Equal pressures come out bit for bit equal, in either form, so that their digests are."""
+    pressure = np.empty(values.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
-        pressure = (
-            values.astype(np.float32) if scale == 1 else (values * np.float64(scale)).astype(np.float32)
-        )
-        if values.dtype.kind == "f":
-            pressure += 0  # Turns -0 into 0.
+        if values.dtype.kind == "i" or scale != 1:
+            values = np.multiply(values, np.float64(scale), out=pressure)
+        np.add(values, np.float32(0), out=pressure)  # Turns -0 into 0.
+        if np.isnan(pressure.max()):
             pressure[np.isnan(pressure)] = np.nan
     if max(np.fmax.reduce(pressure, None), -np.fmin.reduce(pressure, None)) > messages.MAX_PRESSURE_MMHG:
         raise _invalid(

@@ -111,7 +111,7 @@ class BrokerSettings(BaseSettings):
             ) from None
         if self.cert_file:
             try:
-                context.load_cert_chain(self.cert_file, self.key_file or _credential("key"), password="")
+                context.load_cert_chain(self.cert_file, _credential("key") or self.key_file, password="")
             except OSError as error:
                 raise HrmError(
                     "cert_file, key_file: need a PEM certificate and its key, with no passphrase "
@@ -128,10 +128,10 @@ def is_loopback(host: str) -> bool:
 
 
 def secret(name: str, value: SecretStr | None, file: Path | None) -> str | None:
-    """From the setting, else from its file, else from the systemd credential of that name."""
+    """From the setting, else from the systemd credential of that name, else from its file."""
     if value is not None:
         return value.get_secret_value()
-    if not (file := file or _credential(name)):
+    if not (file := _credential(name) or file):
         return None
     try:
         return file.read_text("utf-8-sig").rstrip("\r\n") or None
@@ -142,6 +142,6 @@ def secret(name: str, value: SecretStr | None, file: Path | None) -> str | None:
 
 
 def _credential(name: str) -> Path | None:
+    """It stands in for the file of the config, which only root can read. An empty one is not in use."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    # Given a directory, systemd names each credential after it and the file.
-    return path if folder and (path := Path(folder, f"secrets_{name}")).exists() else None
+    return path if folder and (path := Path(folder, name)).is_file() and path.stat().st_size else None
