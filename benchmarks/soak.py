@@ -83,7 +83,7 @@ def findings(diagnosis):
 
 
 def disturb(rig, study_id, swallows, event):
-    """Streams a study, and strikes at a random instant. Returns the swallows that the broker may have lost."""
+    """Streams a study, and strikes at a random instant. Returns what the broker may have lost."""
     client, strike_at = rig.client, rig.random.randrange(1, len(swallows))
     for each in swallows[:strike_at]:
         client.publish("swallow", each)
@@ -142,8 +142,9 @@ def durability(rig, kills, restarts):
         require(sorted(rig.stored(study_id)) == sorted(rig.ids), f"{study_id} holds each swallow once")
         require(findings(diagnosis) == undisturbed[number % PATIENTS], f"{study_id} ends as if undisturbed")
     return (
-        f"{kills} kills and {restarts} broker restarts: {len(events) * len(rig.ids)} swallows stored once each, "
-        f"{len(events)} diagnoses as if undisturbed; {lost_by_broker} lost by the broker, all named by finish"
+        f"{kills} kills and {restarts} broker restarts: {len(events) * len(rig.ids)} swallows "
+        f"stored once each, {len(events)} diagnoses as if undisturbed; "
+        f"{lost_by_broker} lost by the broker, all named by finish"
     )
 
 
@@ -180,7 +181,8 @@ def limits(rig):
     rig.agent.start()
     rig.drain()
     slowest, peak_mb = max(medians_ms, key=medians_ms.get), rig.memory_mb("VmHWM")
-    figures = f"{len(cases)} limits: slowest refusal {medians_ms[slowest]:.0f} ms ({slowest}), peak memory {peak_mb:.0f} MB"
+    figures = f"{len(cases)} limits: slowest refusal {medians_ms[slowest]:.0f} ms ({slowest})"
+    figures += f", peak memory {peak_mb:.0f} MB"
     require(peak_mb <= MOST_MEMORY_MB and (medians_ms[slowest] <= MOST_REFUSAL_MS or not rig.timed), figures)
     return figures
 

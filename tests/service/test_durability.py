@@ -71,7 +71,8 @@ def test_a_message_that_kills_the_agent_three_times_is_set_aside(broker, client,
     poisoned = sabotaged(
         "from hrm_agent import wire\n"
         "real = wire.decode_swallow\n"
-        "wire.decode_swallow = lambda p: os._exit(9) if b'poison!' in p else 1 / 0 if b'bug!' in p else real(p)"
+        "wire.decode_swallow = lambda p: "
+        "os._exit(9) if b'poison!' in p else 1 / 0 if b'bug!' in p else real(p)"
     )
     good = swallows.study()[0]
     with AgentProcess(broker.url, tmp_path, program=poisoned) as agent:
