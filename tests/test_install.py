@@ -84,7 +84,7 @@ def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp
     borrow = f'echo {sysconfig.get_path("purelib")} > "$(echo "$3"/lib/*/site-packages)/borrowed.pth"'
     (stand_ins / "python3").write_text(f'#!/bin/sh -e\n{sys.executable} "$@"\n[ "$2" != venv ] || {borrow}\n')
     (stand_ins / "python3").chmod(0o755)
-    env = environment(DESTDIR=str(root), PATH=f"{stand_ins}:{os.environ['PATH']}", PIP_NO_DEPS="1")
+    env = environment(DESTDIR=str(root), PATH=f"{stand_ins}:{os.environ['PATH']}")
     script = clone / "systemd/install.sh"
 
     assert "--system" in subprocess.run([script], env=env, capture_output=True, text=True).stderr

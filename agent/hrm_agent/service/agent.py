@@ -73,6 +73,7 @@ class Agent:
         self._link: Link | None = None
         self._waiting: deque[Delivery] = deque()
         self._broker_fault = ""
+        self._has_served = False
         self._beat = self._quiet_since = time.monotonic()
         self._retry_at = self._resend_at = self._session_alarm_until = 0.0
         self._metrics = metrics = Metrics()
@@ -241,9 +242,10 @@ class Agent:
         if now - self._quiet_since >= _TICK_S:
             self._quiet_since = now
             self._do_chores(now)
-        if self._link or not self._calls.empty() or (self._connector and self._connector.is_alive()):
-            self._beat = now
-            self._systemd.feed_watchdog()
+        if not self._link and self._connector and not self._connector.is_alive() and self._calls.empty():
+            self._connect(_TICK_S)  # It died of something unforeseen, which its thread has logged.
+        self._beat = now
+        self._systemd.feed_watchdog()
 
     def _do_chores(self, now: float) -> None:
         self._alarms.set("session_lost", now < self._session_alarm_until)
@@ -270,7 +272,7 @@ class Agent:
     def _fail(self, error: HrmError) -> None:
         taken = isinstance(error, StationTaken)
         # An agent that has been serving may have a study under way, so it stands by instead.
-        if taken and not self._resend_at:
+        if taken and not self._has_served:
             raise error
         self._alarms.set("station_taken", taken)
         self._note_fault(str(error))
@@ -294,6 +296,7 @@ class Agent:
             self._alarms.set("session_lost", True)
         self._alarms.set("station_taken", False)
         self._link, self.connected, self._broker_fault = link, True, ""
+        self._has_served = True
         self._collect(link)
         self._metrics.connections.inc()
         self._publish_status()

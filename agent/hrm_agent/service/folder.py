@@ -1,5 +1,6 @@
 """The state folder: who may use it, and which message was being read when the agent last died."""
 
+import contextlib
 import fcntl
 import os
 import struct
@@ -78,4 +79,5 @@ class StateFolder:
         self._mark(self._suspect, self._crashes)
 
     def _mark(self, digest: bytes, crashes: int) -> None:
-        os.pwrite(self._lock, _MARK.pack(digest, min(crashes, 255)), 0)
+        with contextlib.suppress(OSError):  # A full disk shows at the commit.
+            os.pwrite(self._lock, _MARK.pack(digest, min(crashes, 255)), 0)
