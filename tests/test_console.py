@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +9,7 @@ from hrm_agent.console import Console
 from hrm_agent.errors import HrmError
 from hrm_agent.messages import Result
 from support.mosquitto import Mosquitto
-from support.station import AgentProcess
+from support.station import AgentProcess, cli
 from support.swallows import simulated
 
 
@@ -42,3 +43,11 @@ def test_a_swallow_that_the_broker_lost_is_sent_again_and_heard_once(tmp_path):
         assert sending.result().counted
         assert console.command("S", "finish", swallow_ids=[1, 2]).counts["supine"] == 2
     assert [each.swallow_id for each in heard if isinstance(each, Result)] == ["1", "2"]
+
+
+def test_simulate_saves_an_export_that_analyze_reads_and_refuses_an_impossible_catheter(tmp_path):
+    save = ("simulate", "--save", tmp_path / "study.csv", "--supine", 2, "--upright", 0, "--sample-rate", 20)
+    assert "12 to 64 sensors" in cli(*save, "--sensor-positions", "0,1").stderr
+    assert cli(*save).returncode == 0
+    analysed = json.loads(cli("analyze", tmp_path / "study.csv", "--system", "medtronic", "--json").stdout)
+    assert len(analysed["swallows"]) == 2

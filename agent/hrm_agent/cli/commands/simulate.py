@@ -56,11 +56,17 @@ def command(
 
     from hrm_agent import simulator, terminal
     from hrm_agent.console import Console
+    from hrm_agent.messages import MAX_SENSORS, MIN_SENSORS
     from hrm_agent.playing import play
     from hrm_agent.recordings import catheters
 
+    catheter_cm = np.array(catheters.sensor_positions(sensor_positions))
+    if not (MIN_SENSORS <= len(catheter_cm) <= MAX_SENSORS and 24 <= catheter_cm[-1] <= 100):
+        raise HrmError(
+            f"A simulated catheter needs {MIN_SENSORS} to {MAX_SENSORS} sensors over 24 to 100 cm."
+        )
     patient: dict[str, Any] = {
-        "catheter_cm": np.array(catheters.sensor_positions(sensor_positions)),
+        "catheter_cm": catheter_cm,
         "sample_rate_hz": sample_rate,
         "supine": supine,
         "upright": upright,
