@@ -1,23 +1,22 @@
-"""Times the procedure screen in headless Chromium, with a real agent and Mosquitto behind it.
-
-Run it from the project's root as `PYTHONPATH=tests python benchmarks/screen.py`.
-"""
+"""Times the procedure screen in headless Chromium, with a real agent and Mosquitto behind it."""
 
 import json
+import sys
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urljoin
 
 import click
 import numpy as np
 import psutil
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
 from support.browser import LARGE, SMALL, chromium, new_page
-from support.room import open_room
+from support.room import fill, open_room
 from support.station import cli
 from support.swallows import message, simulated
-
-from hrm_agent.service.archive import Archive
-from hrm_agent.service.store import Store
 
 # Notes the first frame after each new swallow's plot has been decoded.
 WATCH = """() => {
@@ -56,15 +55,6 @@ def play(room, name, studies, pause_s):
     return np.array(spans).T
 
 
-def fill(state_dir, like, studies):
-    """Copies of one study's record, without its pressures, which the list never reads."""
-    with Archive(state_dir) as archive:
-        study, cause = archive.study(like), archive.history(like)[0]
-    with Store(state_dir) as store, store.transaction():
-        for number in range(studies):
-            store.save(study.but(study_id=f"S-{number:04}"), cause, study.opened.time)
-
-
 def timed(function, times):
     spans_ms = []
     for _ in range(times):
@@ -76,6 +66,7 @@ def timed(function, times):
 
 def first_paint_ms(browser, url):
     with new_page(browser) as page:
+        page.goto(urljoin(url, "/healthz"))  # Starts the tab's process, and caches nothing.
         page.goto(url)
         return page.evaluate(FIRST_PAINT)
 

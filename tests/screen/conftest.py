@@ -1,6 +1,7 @@
 import itertools
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 from hrm_agent.diagnosis import Evidence, diagnose
@@ -16,10 +17,11 @@ class Patient:
     swallows: list
     coughed: object
 
-    def cut_short(self, after_s):
+    def recorded_for(self, after_s):
         first = self.swallows[0]
         rows = round((first.truth.onset_s + after_s) * first.swallow.sample_rate_hz)
-        return replace(first, swallow=replace(first.swallow, pressure=first.swallow.pressure[:rows]))
+        pressure = np.pad(first.swallow.pressure, ((0, rows), (0, 0)), "edge")[:rows]
+        return replace(first, swallow=replace(first.swallow, pressure=pressure))
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from support.swallows import spoilt
+
 
 def press(page, *names):
     for name in names:
@@ -160,3 +162,14 @@ def test_a_drag_does_not_pass_to_the_swallow_that_arrives_under_it(room, page, p
     page.mouse.up()
     press(page, "Exclude")
     assert room.result(2, revision=2).moved_cm == {}
+
+
+def test_a_junction_that_was_not_found_can_be_placed(room, page):
+    assert room.send(1, spoilt("catheter_position")[0]).measured.irp_mmhg is None
+    room.open(page)
+    handle = page.get_by_role("slider", name="Top of the lower sphincter")
+    expect(handle).to_contain_text("?")
+    by_mouse(page, handle, -3)
+    placed = room.result(1, revision=2).measured
+    assert placed.landmarks_cm["les_top"] == pytest.approx(27, abs=0.25)
+    assert placed.irp_mmhg is not None

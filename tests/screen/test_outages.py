@@ -4,6 +4,8 @@ import signal
 
 from playwright.sync_api import expect
 
+from support.station import cli
+
 
 def test_comes_back_whole_after_a_restart(own_room, page, patient):
     own_room.play(patient.swallows[:8])
@@ -42,7 +44,7 @@ def test_says_when_the_broker_is_gone_and_still_takes_corrections(own_room, page
     own_room.open(page)
     assert page.request.get(f"{own_room.url}healthz").status == 200
 
-    own_room.broker.stop()
+    own_room.broker.wipe()
     expect(page.get_by_text("No connection to the broker")).to_be_visible()
     assert page.request.get(f"{own_room.url}healthz").status == 503
     page.get_by_role("button", name="Exclude").click()
@@ -50,4 +52,15 @@ def test_says_when_the_broker_is_gone_and_still_takes_corrections(own_room, page
 
     own_room.broker.start()
     expect(page.get_by_text("No connection to the broker")).to_be_hidden()
+    expect(page.locator(".warning")).to_contain_text("The broker lost its queue")
+    expect(page.locator(".guide h2")).to_have_text("9 more supine")
     expect(page.get_by_text("● Live")).to_be_visible()
+
+
+def test_a_port_that_is_taken_is_named(room, tmp_path):
+    address = room.url.split("/")[2]
+    flags = ("--broker", room.broker.url, "--station", "other", "--system", "laborie", "--http", address)
+    refused = cli("run", *flags, "--state-dir", tmp_path / "state")
+    assert refused.returncode != 0
+    assert f"cannot listen on {address}" in refused.stderr
+    assert "Traceback" not in refused.stderr

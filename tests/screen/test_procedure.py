@@ -91,15 +91,18 @@ def test_a_refused_message_shows_until_the_next_swallow(room, page, patient):
 
 
 def test_counts_down_from_the_swallow_itself(room, page, patient):
-    page.clock.install()
-    swallow = patient.cut_short(after_s=13)
-    assert room.send(1, swallow).counted
     room.open(page)
     dial = page.get_by_role("timer")
+    room.send(1, patient.recorded_for(after_s=13))
+    expect(page.locator("h1")).to_contain_text(room.study_id)
     expect(dial).to_contain_text("s to wait")
-    assert 0 < int(dial.locator("b").inner_text()) <= 18
-    page.clock.fast_forward(18_000)
-    expect(dial).to_contain_text("ready")
+    left_s = dial.locator("b").inner_text()
+    assert 0 < int(left_s) <= 18
+    expect(dial.locator("b")).not_to_have_text(left_s)
+
+    room.send(2, patient.recorded_for(after_s=31))
+    expect(page.locator(".swallow h2")).to_contain_text("Swallow 2")
+    assert "ready" in dial.inner_text()
 
 
 def test_a_thumbnail_opens_until_the_next_swallow_arrives(room, page, patient):

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from hrm_agent.messages import Diagnosis, Rejected, Result
 from hrm_agent.service.archive import Archive
+from hrm_agent.service.store import Store
 from support.mosquitto import Mosquitto, free_port, wait_until
 from support.station import AgentProcess, Client
 from support.swallows import message
@@ -17,6 +18,15 @@ def open_room(folder, env=None):
         Client(broker.port) as client,
     ):
         yield Room(broker, agent, client)
+
+
+def fill(state_dir, like, studies):
+    """Copies of one study's record, without its pressures, which the list never reads."""
+    with Archive(state_dir) as archive:
+        study, cause = archive.study(like), archive.history(like)[0]
+    with Store(state_dir) as store, store.transaction():
+        for number in range(studies):
+            store.save(study.but(study_id=f"S-{number:04}"), cause, study.opened.time)
 
 
 class Room:

@@ -18,8 +18,9 @@ BEAT_S = 2
 """A browser that hears nothing for three of these says that the agent is gone."""
 _REDRAW_S = 30
 """A study also closes, and a refusal fades, by the mere passing of time."""
-_LULL_S = 0.01
-_LONGEST_DELAY_S = 0.5
+_LULL_S = 0.04
+"""Changes closer together than this are a burst, such as a backlog or a replay."""
+_LONGEST_DELAY_S = 1
 _LONGEST_QUERY = 4096
 
 
@@ -28,13 +29,16 @@ class Feed:
         self._agent = agent
         self._procedure = procedure
         self._browsers: dict[web.WebSocketResponse, asyncio.Event] = {}
-        self._changed_at = 0.0
+        self._changed_at = self._draw_at = 0.0
         self._waking: asyncio.Task[None] | None = None
         self._loop = asyncio.get_running_loop()
 
     def changed(self, study_id: str | None) -> None:
         """Called on the agent's thread."""
-        self._changed_at = time.monotonic()
+        now = time.monotonic()
+        # Drawing shares the interpreter with the readers, so in a burst it waits for a lull.
+        self._draw_at = now + _LULL_S if now - self._changed_at < _LULL_S else now
+        self._changed_at = now
         if self._browsers and self._waking is None:
             with contextlib.suppress(RuntimeError):  # The screen has stopped.
                 self._loop.call_soon_threadsafe(self._wake_soon)
@@ -43,9 +47,8 @@ class Feed:
         self._waking = self._waking or asyncio.create_task(self._wake())
 
     async def _wake(self) -> None:
-        # Drawing shares the interpreter with the readers, so it waits for a lull in a burst of swallows.
         latest = time.monotonic() + _LONGEST_DELAY_S
-        while (delay_s := min(self._changed_at + _LULL_S, latest) - time.monotonic()) > 0:
+        while (delay_s := min(self._draw_at, latest) - time.monotonic()) > 0:
             await asyncio.sleep(delay_s)
         self._waking = None
         for stale in self._browsers.values():

@@ -85,9 +85,11 @@ class Plot:
         return _ticks(0, self.length_cm)
 
     def levels(self, landmarks_cm: Mapping[LandmarkName, float | None]) -> list[Level]:
-        found = sorted((cm, name) for name, cm in landmarks_cm.items() if cm is not None)
-        labels_y = spread([self.y(cm) for cm, _ in found], _LABEL_SPACING_PERCENT)
-        return [Level(name, cm, self.y(cm), at) for (cm, name), at in zip(found, labels_y, strict=True)]
+        """In the order given, so that a label keeps the keyboard's focus when it passes another."""
+        found = {name: cm for name, cm in landmarks_cm.items() if cm is not None}
+        downward = sorted(found, key=found.__getitem__)
+        labels_y = spread([self.y(found[name]) for name in downward], _LABEL_SPACING_PERCENT)
+        return [Level(name, cm, self.y(cm), labels_y[downward.index(name)]) for name, cm in found.items()]
 
 
 def draw(swallow: Swallow, measured: Measured | None) -> Plot:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from hrm_agent.errors import HrmError
 from hrm_agent.screen.guide import INTERVAL_S, Guide, next_step
 from hrm_agent.screen.plot import Plot, draw
 from hrm_agent.screen.view import StudyView
@@ -12,7 +13,7 @@ from hrm_agent.study.record import Entry
 if TYPE_CHECKING:
     from hrm_agent.service.agent import Agent
 
-_KEPT_PLOTS = 64
+_KEPT_PLOTS = 32
 
 
 class Procedure:
@@ -25,7 +26,10 @@ class Procedure:
         if entry.digest not in self._plots:
             if len(self._plots) >= _KEPT_PLOTS:
                 del self._plots[next(iter(self._plots))]
-            swallow = self._agent.archive.swallow(study_id, entry.digest)
+            try:
+                swallow = self._agent.archive.swallow(study_id, entry.digest)
+            except KeyError:
+                raise HrmError("The study has just been deleted.") from None
             self._plots[entry.digest] = draw(swallow, entry.machine.measured)
         return self._plots[entry.digest]
 

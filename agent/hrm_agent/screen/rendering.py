@@ -1,5 +1,6 @@
 """Fills the templates. Everything put into them is escaped."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import get_args
@@ -71,10 +72,16 @@ _templates.filters.update(
 
 
 def load_templates() -> None:
-    """Compiles them now, so that the first swallow does not wait for it."""
-    for name in _templates.list_templates():
+    """Compiles the live screen now, so that the first swallow does not wait for it."""
+    for name in ("live.html", "plot.html", "verdict.html", "corrections.html"):
         _templates.get_template(name)
 
 
 def render(template: str, /, **values: object) -> str:
     return _templates.get_template(template).render(values)
+
+
+def render_in_pieces(template: str, /, **values: object) -> Iterator[str]:
+    pieces = _templates.get_template(template).stream(values)
+    pieces.enable_buffering(50)
+    return pieces

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,10 +11,10 @@ from pathlib import Path
 from hrm_agent.errors import HrmError
 from hrm_agent.labels import SWALLOW_TYPES, Position
 from hrm_agent.screen.measures import MISSING, Measure, fixed, median_of
-from hrm_agent.screen.plot import draw
-from hrm_agent.screen.rendering import STATIC, render
+from hrm_agent.screen.plot import Plot, draw
+from hrm_agent.screen.rendering import STATIC, render_in_pieces
 from hrm_agent.screen.view import StudyView
-from hrm_agent.study.record import Study
+from hrm_agent.study.record import Entry, Study
 from hrm_agent.swallow import Swallow
 
 
@@ -26,20 +26,26 @@ class _Summary:
     patterns: dict[str, str]
 
 
-def render_report(
-    study: Study, pressures: Callable[[str], Swallow], *, notices: Sequence[str] = (), served: bool = False
-) -> str:
-    """`pressures` gives a swallow by its id, and `notices` say what was assumed about a file.
+def render_report(study: Study, pressures: Callable[[str], Swallow], *, notices: Sequence[str] = ()) -> str:
+    """`pressures` gives a swallow by its id, and `notices` say what was assumed about a file."""
 
-    A `served` report also links to the screen's other pages.
-    """
+    def plot_of(entry: Entry) -> Plot:
+        return draw(pressures(entry.swallow_id), entry.machine.measured)
+
+    return "".join(report_pieces(study, plot_of, notices=notices))
+
+
+def report_pieces(
+    study: Study, plot_of: Callable[[Entry], Plot], *, notices: Sequence[str] = (), served: bool = False
+) -> Iterator[str]:
+    """A `served` report also links to the screen's other pages."""
     view, criteria = StudyView(study), study.criteria
-    return render(
+    return render_in_pieces(
         "report.html",
         study=view,
         summaries=[_summary(view, position) for position in (criteria.primary, criteria.secondary)],
         limits=_limits(view),
-        drawings={each.id: draw(pressures(each.id), each.measured) for each in view.swallows},
+        plot_of=plot_of,
         styles="".join((STATIC / name).read_text("utf-8") for name in ("shared.css", "report.css")),
         now=datetime.now(UTC),
         notices=notices,

@@ -2,24 +2,35 @@
 
 import asyncio
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
+from hrm_agent.errors import HrmError
 from hrm_agent.screen.access import Access
 from hrm_agent.screen.feed import BEAT_S, Feed
 from hrm_agent.screen.guard import guard, html
 from hrm_agent.screen.procedure import Procedure
 from hrm_agent.screen.rendering import STATIC, render
-from hrm_agent.screen.report import file_name, render_report
+from hrm_agent.screen.report import file_name, report_pieces
 from hrm_agent.study.record import Study
 
 if TYPE_CHECKING:
     from hrm_agent.service.agent import Agent
 
-STUDIES_A_PAGE = 50
+STUDIES_A_PAGE = 25
 _LARGEST_REQUEST_BYTES = 64 * 1024
 _NO_STUDY = "There is no such study. It may have been deleted."
+
+
+@web.middleware
+async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except HrmError as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
 def application(agent: "Agent", access: Access, uncovered: bool) -> web.Application:
@@ -81,11 +92,11 @@ def application(agent: "Agent", access: Access, uncovered: bool) -> web.Applicat
     @routes.get("/report")
     async def report(request: web.Request) -> web.Response:
         study, download = study_of(request), "download" in request.query
-        # Two hundred plots take long enough to starve the live screens of their beat.
-        page = await asyncio.to_thread(
-            render_report, study, agent.archive.pressures(study), served=not download
-        )
-        response = html(page)
+        page = bytearray()
+        for piece in report_pieces(study, partial(procedure.plot, study.study_id), served=not download):
+            page += piece.encode()
+            await asyncio.sleep(0)  # The live screens must not wait for two hundred plots.
+        response = web.Response(body=page, content_type="text/html", charset="utf-8")
         if download:
             response.headers["Content-Disposition"] = f'attachment; filename="{file_name(study.study_id)}"'
         return response
@@ -103,6 +114,7 @@ def application(agent: "Agent", access: Access, uncovered: bool) -> web.Applicat
     routes.static("/static", STATIC)
     app = web.Application(client_max_size=_LARGEST_REQUEST_BYTES)
     guard(app, access)
+    app.middlewares.append(_plain_errors)
     app.add_routes(routes)
     app.on_shutdown.append(feed.close)
     return app

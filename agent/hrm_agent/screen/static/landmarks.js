@@ -28,7 +28,7 @@ function place({ level, cm, fromCm, lengthCm, labelY }) {
   level.style.setProperty("--label-y", `${movedLabelY}%`);
   level.querySelector("line").setAttribute("y1", `${y}%`);
   level.querySelector("line").setAttribute("y2", `${movedLabelY}%`);
-  level.querySelector("small").textContent = cm.toFixed(1);
+  level.querySelector("small").textContent = level.matches(".unplaced:not(.held)") ? "?" : cm.toFixed(1);
   level.querySelector(".label").setAttribute("aria-valuenow", cm);
   level.querySelector(".label").setAttribute("aria-valuetext", `${cm} cm`);
 }
