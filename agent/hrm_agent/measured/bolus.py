@@ -10,6 +10,9 @@ import numpy as np
 from hrm_agent.labels import PRESSURIZED_MMHG, RAISED_BOLUS_MMHG, Pressurization
 from hrm_agent.measured.signals import Array, held, median, quantile, rows, spread
 
+LONGEST_LIFT_CM = 5
+
+_USUAL_LIFT_CM = 2
 _HELD_S = 0.5
 _SHORTEST_CAVITY_CM = 4
 _HIGHEST_COMPARTMENT_MMHG = 85
@@ -39,14 +42,23 @@ class Bolus:
         return max(self.compartment_mmhg, self.nearly_whole_mmhg)
 
 
-def find_bolus(level: Array, z: Array, straining: Array, chest_mmhg: float) -> Bolus:
-    """`level` is the body's pressure from time zero, freed of sensor offsets; `z` its sensors' levels."""
-    ordered = np.sort(level, axis=1)
+def find_bolus(level: Array, z: Array, straining: Array, chest_mmhg: float, closed: bool) -> Bolus:
+    """`level` is the body's pressure from time zero, freed of sensor offsets; `z` its sensors' levels.
+
+    `closed` says that the junction never opened.
+    """
+    ordered = np.sort(_unshortened(level, z), axis=1)
     lowest, middle = ordered[:, len(z) // 18], ordered[:, len(z) // 2]
     even_mmhg = 1.25 * np.maximum(lowest, 0) + 5
     uniform = middle < even_mmhg
     throughout = uniform & (ordered[:, len(z) * 5 // 6] < even_mmhg + 3)
     compartment_mmhg, trapped = _compartment(level, z, straining)
+    clear = int(z.searchsorted(z[-1] - _USUAL_LIFT_CM, side="right"))
+    if closed and clear > 2 and compartment_mmhg < PRESSURIZED_MMHG:
+        # A closed sphincter that lifts spoils the shelf's last sensors.
+        higher_mmhg, above = _compartment(level[:, :clear], z[:clear], straining)
+        if higher_mmhg > compartment_mmhg:
+            compartment_mmhg, trapped = higher_mmhg, above[:, np.arange(len(z)).clip(max=clear - 1)]
     return Bolus(
         whole_mmhg=_held_level(middle, throughout & ~straining),
         nearly_whole_mmhg=_held_level(middle, uniform & ~straining),
@@ -54,6 +66,16 @@ def find_bolus(level: Array, z: Array, straining: Array, chest_mmhg: float) -> B
         shared_mmhg=np.where(uniform, middle + 0.2 * np.maximum(middle - chest_mmhg - 10, 0), lowest),
         trapped=trapped,
     )
+
+
+def _unshortened(level: Array, z: Array) -> Array:
+    """Carries an even pressurization down over the sensors that a lifted sphincter left in the stomach."""
+    lifts = z > z[-1] - LONGEST_LIFT_CM
+    if lifts.all():
+        return level
+    low, middle, high = (quantile(level[:, ~lifts], share, axis=1) for share in (0.05, 0.5, 0.85))
+    even = (low > RAISED_BOLUS_MMHG) & (high < 1.25 * low + 5)
+    return np.where(even[:, None] & lifts, np.maximum(level, middle[:, None]), level)
 
 
 def _compartment(level: Array, z: Array, straining: Array) -> tuple[float, Array]:

@@ -13,6 +13,7 @@ from hrm_agent.swallow import RATE_HZ, Floats, Swallow, interpolation
 _SENSOR_RANGE_MMHG = 2000
 _TOLERATED_NOISE_MMHG = 1.3
 _FAR_OFFSET_MMHG = 25
+_SHEER_OFFSET_MMHG = 45
 _BRIDGED_GAP_S = 1
 
 
@@ -107,7 +108,8 @@ def _smoothed(pressure: Floats, noise_mmhg: float) -> Floats:
 
 def _faulty(field: Field) -> Array:
     """The sensors that are stuck, deaf to what their neighbours feel, or far offset."""
-    lowest, usual = field.ordered[0], field.level(0.5)
+    # Pressurization may fill more than half of the window.
+    lowest, usual = field.ordered[0], field.level(0.2)
     swing = field.ordered[-1] - lowest
     above = np.r_[1, 0 : len(swing) - 1]
     below = np.r_[1 : len(swing), len(swing) - 2]
@@ -124,5 +126,9 @@ def _faulty(field: Field) -> Array:
         # A tight sphincter may sit on one sensor too, but it parts two cavities that move differently.
         traces = field.pressure[:, [above[sensor], sensor, below[sensor]]]
         apart = np.diff(traces, axis=1).std(axis=0)
-        high[sensor] = apart.max() < max(0.8 * traces[:, 1].std(), 2.5)
+        # No sphincter stays this steady, and this far above both of the sensors 1 cm away.
+        span_cm = field.positions_cm[below[sensor]] - field.positions_cm[above[sensor]]
+        fall_mmhg = field.level(0.5)[sensor] - lowest[sensor]
+        sheer = span_cm < 2.5 and lowest[sensor] - beside[sensor] > max(_SHEER_OFFSET_MMHG, 3.5 * fall_mmhg)
+        high[sensor] = sheer or apart.max() < max(0.8 * traces[:, 1].std(), 2.5)
     return np.asarray(stuck | deaf | low | high | (usual < floor - 45) | (lowest > 250))

@@ -16,7 +16,7 @@ from hrm_agent.labels import CONTOUR_MMHG
 from hrm_agent.measured.field import Field
 from hrm_agent.measured.onset import Timing
 from hrm_agent.measured.rest import Rest, mid_body
-from hrm_agent.measured.signals import Array, median, quantile, rows
+from hrm_agent.measured.signals import Array, median, quantile, rows, spread
 
 _SHORTEST_BODY_CM = 15
 _LARGEST_HERNIA_CM = 8
@@ -103,7 +103,8 @@ def move(found: Landmarks, moved_cm: Mapping[MovableLandmark, float], tip_cm: fl
 def _curled(field: Field, blocks: Array) -> bool:
     """A catheter that doubles back records the same level twice, with something else in between."""
     traces = blocks - blocks.mean(axis=0)
-    traces = traces[traces[:, len(traces.T) // 3 :].min(axis=1) < 4]  # A cough is alike everywhere.
+    # A cough or a strain is alike everywhere.
+    traces = traces[~spread((blocks - field.level(0.3))[:, len(blocks.T) // 3 :].min(axis=1) > 4, 1, 1)]
     traces -= traces.sum(axis=0) / max(len(traces), 1)
     traces /= np.sqrt((traces * traces).sum(axis=0)) + 1
     lowest = np.arange(-min(5, traces.shape[1] // 5), 0) + traces.shape[1]
@@ -165,6 +166,11 @@ def _junction(
 
     score = np.minimum(tone, 12) + 0.15 * np.minimum(tone, 60) + np.minimum(let_go, 12)
     score -= 0.5 * (beyond - 15).clip(0, 50)
+    # A level with a hernia above it is the diaphragm: the wave stops short, and the pressure is gastric.
+    unreached = wave < max(0.2 * wave[mid_body(field, ues_cm + 3)].max() - 3, 3)
+    pouch = np.where(unreached, usual - chest, 0).clip(0, 12)
+    pouch = np.minimum(pouch, np.r_[pouch[1:], 0])
+    score -= 1.5 * pouch[z.searchsorted(z - 2.5, side="right") - 1]
     if crossing_cm:
         score -= 1.5 * np.maximum(fades_cm - 1 - z, 0) + (5 * (z - inverts_cm - 2.5)).clip(0, 30)
     zone = field.between(max(fades_cm - _LARGEST_HERNIA_CM, highest_cm), field.tip_cm - 1)
@@ -174,7 +180,12 @@ def _junction(
 
     top, bottom = _borders(z, usual, les, chest, gastric)
     if tone[les] < 4 and let_go[les] < 4:
-        top, bottom = (fades_cm + inverts_cm) / 2 - 0.7, (fades_cm + inverts_cm) / 2 + 1.7
+        top = (fades_cm + inverts_cm) / 2 - 0.7
+        for sensor in range(int(z.searchsorted(top)) - 1, zone.start, -1):
+            if pouch[sensor] < 4:
+                break
+            top = float(z[sensor]) - 1
+        bottom = top + 2.4
     if field.tip_cm - z[les] < 1.5 or field.tip_cm - bottom < 0.5:
         return None
     if following is None or not crossing_cm:

@@ -7,7 +7,7 @@ import numpy as np
 from hrm_agent import labels
 from hrm_agent.findings import Measured
 from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, SwallowType
-from hrm_agent.measured.bolus import find_bolus
+from hrm_agent.measured.bolus import LONGEST_LIFT_CM, find_bolus
 from hrm_agent.measured.field import Field
 from hrm_agent.measured.landmarks import Landmarks
 from hrm_agent.measured.onset import Timing
@@ -19,8 +19,10 @@ STRAIN_MMHG = 15
 """A rise of the stomach and the chest together by this much is a cough or a strain."""
 
 _LONGEST_SWALLOW_S = 20
-_LONGEST_LIFT_CM = 5
 _DECELERATION_REACH_CM = 3
+_CLOSED_MMHG = 10
+_RAPID_CM_S = 6
+_STALLED_S_PER_CM = 1.4
 _LONGEST_PULSE_S = 0.6
 _LARGEST_OFFSET_MMHG = 14
 
@@ -71,7 +73,8 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     for edge in (body.start, body.stop - 1):  # A sphincter's fringe is no offset: bolus pressure replaces it.
         level[:, edge] = np.maximum(level[:, edge], pressure[:, edge])
     straining = strain(field, rest, marks)[start:stop] > STRAIN_MMHG
-    bolus = find_bolus(level[:, body], z[body], straining, rest.chest_mmhg)
+    closed = irp_mmhg is not None and irp_mmhg > _CLOSED_MMHG
+    bolus = find_bolus(level[:, body], z[body], straining, rest.chest_mmhg, closed)
 
     # Muscle is what stands out from the pressure that the body shares, and from the sensor's own pulses.
     own_mmhg = np.minimum(rest.high_mmhg - rest.usual_mmhg, 25) + 3 + rest.usual_mmhg - rest.chest_mmhg
@@ -86,8 +89,8 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     first, last = _contraction_rows(excess @ lengths_cm)
     by_sensor = excess[first:last].sum(axis=0) * lengths_cm / RATE_HZ
     dci = float(by_sensor.sum())
-    above_lift = float(by_sensor[z < marks.les_top - _LONGEST_LIFT_CM].sum())
-    if above_lift < min(labels.FAILED_DCI, dci / 5) and irp_mmhg is not None and irp_mmhg > 10:
+    above_lift = float(by_sensor[z < marks.les_top - LONGEST_LIFT_CM].sum())
+    if above_lift < min(labels.FAILED_DCI, dci / 5) and closed:
         dci = above_lift  # All the rest is a sphincter that never opened, pulled up by shortening.
 
     contour_mmhg = max(FRONT_MMHG, bolus.compartment_mmhg + 8)
@@ -144,10 +147,14 @@ def _junction_pressures(
 
     # A sphincter that lifts out of the sleeve leaves an unbroken ridge above it. One that relaxes breaks
     # the ridge, and the running minimum then keeps the arriving contraction out.
-    above = field.between(sleeve[0] - _LONGEST_LIFT_CM, sleeve[0])
+    above = field.between(sleeve[0] - LONGEST_LIFT_CM, sleeve[0])
     lifted = (field.pressure[window, above] - rest.usual_mmhg[above]).max(axis=1) + rest.chest_mmhg
-    ridge = np.minimum.accumulate(np.maximum(lifted - gastric[window], across[window]))
-    lowest = np.sort(np.maximum(across[window], ridge))[: rows(labels.IRP_LOWEST_S)]
+    sleeved, lifted = across[window], lifted - gastric[window]
+    ridge = np.minimum.accumulate(np.maximum(lifted, sleeved))
+    # Once the sphincter has plainly left the sleeve, a dip on its way between two sensors is not held on to.
+    left = (ridge > _CLOSED_MMHG) & (sleeved < 0.6 * ridge)
+    ridge = np.where(left, np.minimum(lifted, np.maximum(ridge, resting_mmhg)), ridge)
+    lowest = np.sort(np.maximum(sleeved, ridge))[: rows(labels.IRP_LOWEST_S)]
     return float(lowest.mean()), resting_mmhg
 
 
@@ -180,11 +187,18 @@ def _deceleration(
     now, before = contraction[row, sensors], contraction[np.maximum(row - 1, 0), sensors]
     front_s = (row + 0.5 - (now - contour_mmhg) / np.maximum(now - before, 1e-3)).clip(0) / RATE_HZ
     # A long wait between the contour and the upstroke means that the contour was crossed by something else.
-    own = contraction[first:, sensors]
+    risen = above[:, sensors]
+    first_rise = np.logical_and.accumulate(risen == np.logical_or.accumulate(risen))
+    own = contraction[first:, sensors] * first_rise
     upstroke_s = (first + (own >= 0.6 * own.max(axis=0)).argmax(axis=0)) / RATE_HZ
     front_s = np.where(upstroke_s - front_s > 1.5, upstroke_s - 0.6, front_s)
     # Pressure that shows up below the front ahead of it is bolus or a lifted sphincter.
     front_s, z = np.maximum.accumulate(front_s), z[sensors]
+    # Where a rapid front all but stops, it has met a lifted sphincter, which then sinks back.
+    stops = (np.diff(front_s) > _STALLED_S_PER_CM * np.maximum(np.diff(z), 1)) & (z[:-1] >= top_cm - 2.5)
+    stops &= (z - z[0] > _RAPID_CM_S * (front_s - front_s[0]))[:-1]
+    if stops.any():
+        front_s, z = front_s[: stops.argmax() + 1], z[: stops.argmax() + 1]
     if z[-1] <= top_cm or len(z) < 3:
         return float(front_s[-1]), float(z[-1])
     knees_cm = np.arange(max(top_cm, z[0]), z[-1] + 0.01, 0.5)

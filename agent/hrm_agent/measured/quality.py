@@ -20,6 +20,7 @@ SHORTEST_AFTER_S = 12
 _MOST_BROKEN_SHARE = 0.2
 _WIDEST_BRIDGE_CM = 6
 _WIDEST_JUNCTION_BRIDGE_CM = 2.5
+_HIDDEN_LES_CM = 4
 
 ADVICE = {
     "interrupted": "repeat: swallowed again too soon",
@@ -120,6 +121,10 @@ def _check_sensors(field: Field, timing: Timing, marks: Landmarks) -> list[Note]
     working = np.setdiff1d(field.positions_cm, broken)
     after = working.searchsorted(broken).clip(1, len(working) - 1)
     bridges_cm = working[after] - working[after - 1]
+    # The sphincter may be hidden in a wide gap, and the diaphragm, or nothing, found in its place.
+    hidden = (working[after] > marks.les_top - _HIDDEN_LES_CM) & (broken < (marks.les_bottom or field.tip_cm))
+    if hidden.sum() > 2 and bridges_cm[hidden].max() > _WIDEST_JUNCTION_BRIDGE_CM + 1:
+        return [_sensors_failed(f"The sensors at {where} cm have failed, too many near the junction")]
     if sleeve := marks.sleeve_cm:
         across = (broken >= sleeve[0]) & (broken <= sleeve[1])
         if across.sum() > 2 or (across.sum() == 2 and bridges_cm[across].max() > _WIDEST_JUNCTION_BRIDGE_CM):
