@@ -6,17 +6,17 @@ import platform
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from hrm_agent.cli import PlainErrors
 from hrm_agent.cli.recording_options import recording_options
 from hrm_agent.errors import HrmError
+from hrm_agent.recordings.options import Options
 
 if TYPE_CHECKING:
     from hrm_agent.learned.networks import Task
-    from hrm_agent.recordings.options import Options
     from hrm_converters.lab import LabData
     from hrm_converters.networks import Design
 
@@ -58,7 +58,7 @@ def _lab_options(command: Callable[..., None]) -> Callable[..., None]:
     return data(labels(recording_options(command)))
 
 
-def _lab(data: Path | None, labels: Path | None, options: "Options") -> "LabData | None":
+def _lab(data: Path | None, labels: Path | None, options: Options) -> "LabData | None":
     from hrm_converters.lab import LabData
 
     if labels and not data:
@@ -91,12 +91,12 @@ def train(
     out: Path,
     data: Path | None,
     labels: Path | None,
-    options: "Options",
     start: str | None,
     studies: int | None,
     epochs: int,
     seed: int,
     design: "Design",
+    **reading: Any,
 ) -> None:
     """Train the three CNNs, XGBoost, the ANN and the blend."""
     _prepare_tensorflow()
@@ -113,7 +113,7 @@ def train(
     if weights and design != "axial":
         raise HrmError("--design needs --start scratch.")
     trained = training.train(
-        out, training.Recipe(studies, epochs, seed, design, weights, _lab(data, labels, options))
+        out, training.Recipe(studies, epochs, seed, design, weights, _lab(data, labels, Options(**reading)))
     )
     _print_figures(trained.details | trained.scores)
     click.echo(f"Trained on {trained.trained_on}. Next: hrm-convert quantize {out} --out BUNDLE")
@@ -164,12 +164,12 @@ def evaluate(
     run: Path | None,
     data: Path | None,
     labels: Path | None,
-    options: "Options",
     recordings: Path | None,
     studies: int,
     seed: int,
     html: TextIO,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score a bundle's int8 models (the shipped ones by default), and the measured reader."""
     _need("matplotlib")
@@ -177,6 +177,7 @@ def evaluate(
         _prepare_tensorflow()
     from hrm_converters.evaluation.evaluate import evaluate
 
+    options = Options(**reading)
     lab = _lab(data, labels, options)
     report = evaluate(
         bundle, old=old, run=run, lab=lab, recordings=recordings, options=options, count=studies, seed=seed
