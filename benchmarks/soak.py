@@ -126,6 +126,8 @@ def durability(rig, kills, restarts):
         excused.append(disturb(rig, f"S{number}", rig.study(f"S{number}", number), event))
     rig.drain()
 
+    refused = [each for each in rig.client.heard["rejected"] if each["code"] != "unknown_study"]
+    require(not refused, f"no good swallow is refused: {refused}")
     lost_by_broker = 0
     for number, may_be_lost in enumerate(excused):
         study_id = f"S{number}"

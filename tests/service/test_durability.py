@@ -8,11 +8,13 @@ import shutil
 import signal
 import socket
 import sys
+import time
 
 import pytest
 
 from hrm_agent.learned.bundle import SHIPPED
 from hrm_agent.service.archive import Archive
+from hrm_agent.service.folder import StateFolder
 from support import swallows
 from support.mosquitto import Mosquitto, wait_until
 from support.station import AgentProcess, Client, cli
@@ -87,6 +89,21 @@ def test_a_message_that_kills_the_agent_three_times_is_set_aside(broker, client,
         assert (
             json.loads(cli("refused", 1, "--state-dir", agent.state).stdout)["pressure"] == good["pressure"]
         )
+
+
+def test_kills_that_follow_each_start_are_not_blamed_on_the_waiting_swallow(tmp_path, monkeypatch):
+    def killed(_seconds):
+        raise SystemExit
+
+    with StateFolder(tmp_path) as folder:
+        folder.begin_reading(b"swallow")
+    with monkeypatch.context() as patched:
+        patched.setattr(time, "sleep", killed)
+        for _ in range(3):
+            with StateFolder(tmp_path) as folder, pytest.raises(SystemExit):
+                folder.begin_reading(b"swallow")
+    with StateFolder(tmp_path) as folder:
+        assert folder.begin_reading(b"swallow") == 1
 
 
 def test_the_broker_may_be_absent_at_boot_and_at_shutdown(tmp_path):

@@ -3,7 +3,9 @@
 import contextlib
 import fcntl
 import os
+import random
 import struct
+import time
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +17,7 @@ from hrm_agent.service.archive import has_store
 from hrm_agent.service.store import Store
 
 _MARK = struct.Struct("<16sB")
+_SUSPECT_PAUSE_S = (0.3, 1.5)
 _CHECKED_WHOLE_BYTES = 64 * 2**20
 
 
@@ -69,6 +72,10 @@ class StateFolder:
         """
         digest = xxhash.xxh3_128_digest(payload)
         crashes: int = self._crashes if digest == self._suspect else 0
+        if crashes:
+            # The suspect comes first after a restart, so kills that follow each start closely would all be
+            # blamed on it. After a pause of unknown length, only a fault of its own is likely to hit it again.
+            time.sleep(random.uniform(*_SUSPECT_PAUSE_S))
         self._mark(digest, crashes + 1)
         return crashes
 
