@@ -74,7 +74,7 @@ class StateFolder:
         crashes: int = self._crashes if digest == self._suspect else 0
         if crashes:
             # The suspect comes first after a restart, so kills that follow each start closely would all be
-            # blamed on it. After a pause of unknown length, only a fault of its own is likely to hit it again.
+            # blamed on it. After a random pause, only a fault of its own is likely to hit it again.
             time.sleep(random.uniform(*_SUSPECT_PAUSE_S))
         self._mark(digest, crashes + 1)
         return crashes
