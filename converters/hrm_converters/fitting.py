@@ -1,16 +1,15 @@
 """Trains the three CNNs."""
 
-import math
+import itertools
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import layers, ops
 from numpy.typing import NDArray
-from rich.progress import track
 
 from hrm_agent import labels
 from hrm_agent.learned.networks import OUTPUTS, TASKS, Task
@@ -18,6 +17,7 @@ from hrm_agent.learned.picture import LEVELS, SAMPLES, Picture, to_float
 from hrm_agent.swallow import Floats
 from hrm_converters.corpus import Corpus, Table
 from hrm_converters.networks import INPUT_SHAPE, Tensor, axial_trunk, head, irp_loss
+from hrm_converters.progress import with_bar
 
 Rows = NDArray[np.intp]
 
@@ -50,7 +50,7 @@ def fit(
     corpus: Corpus,
     rows: Rows,
     *,
-    epochs: float,
+    epochs: int,
     rate: float,
     seed: int,
     backup: Path,
@@ -58,9 +58,8 @@ def fit(
     """Trains one task's network, or the joint one. An interrupted run goes on from its last epoch."""
     names: Sequence[str] = [task] if task else list(_WEIGHTS)
     batch = min(BATCH, len(rows))
-    whole_epochs = math.ceil(epochs)
-    steps = max(round(len(rows) / batch * epochs / whole_epochs), 1)
-    total = steps * whole_epochs
+    steps = len(rows) // batch
+    total = steps * epochs
     schedule = keras.optimizers.schedules.CosineDecay(
         rate / 20, total - total // 12, alpha=0.005, warmup_target=rate, warmup_steps=max(total // 12, 1)
     )
@@ -73,21 +72,19 @@ def fit(
     )
 
     def batches() -> Iterator[tuple[Floats, Floats | dict[str, Floats]]]:
-        step = int(model.optimizer.iterations)
-        while True:
-            rng = np.random.default_rng([seed, step // steps])
+        for epoch in itertools.count(_epochs_done(backup)):
+            rng = np.random.default_rng([seed, epoch])
             order = rng.permutation(rows)
-            for start in range(0, min(steps, len(rows) // batch) * batch, batch):
+            for start in range(0, steps * batch, batch):
                 chosen = np.sort(order[start : start + batch])
                 wanted = _targets(corpus.swallows[chosen])
                 yield to_float(_nudged(rng, corpus.pictures[chosen])), wanted[task] if task else wanted
-            step += steps
 
     resume = keras.callbacks.BackupAndRestore(str(backup))
     shown = 1 if sys.stdout.isatty() else 2  # A log gets one line an epoch in place of the bar.
     model.fit(
         batches(),
-        epochs=whole_epochs,
+        epochs=epochs,
         steps_per_epoch=steps,
         callbacks=[resume],
         shuffle=False,
@@ -95,10 +92,16 @@ def fit(
     )
 
 
+def _epochs_done(backup: Path) -> int:
+    """Keras takes its first batches before it restores a checkpoint."""
+    metadata = backup / "training_metadata.json"
+    return int(json.loads(metadata.read_text())["epoch"]) if metadata.exists() else 0
+
+
 def predict(model: keras.Model, pictures: Picture, rows: Rows, description: str) -> Floats:
-    run = tf.function(lambda batch: model(batch, training=False), reduce_retracing=True)
-    starts = track(range(0, len(rows), 256), description)
-    return np.concatenate([run(to_float(pictures[rows[start : start + 256]])).numpy() for start in starts])
+    starts = with_bar(range(0, len(rows), 256), description)
+    batches = (to_float(pictures[rows[start : start + 256]]) for start in starts)
+    return np.concatenate([model(batch, training=False).numpy() for batch in batches])
 
 
 def _nudged(rng: np.random.Generator, pictures: Picture) -> Picture:

@@ -25,7 +25,7 @@ from hrm_agent.study.record import Study
 from hrm_agent.swallow import Swallow
 from hrm_converters.corpus import Example, LabelledStudy, Labels
 from hrm_converters.label_table import Given, read_labels
-from hrm_converters.parallel import on_all_cores
+from hrm_converters.progress import on_all_cores
 
 FEWEST_PATIENTS = 7
 """Fewer leave none to validate on or to test on."""

@@ -11,7 +11,6 @@ from pathlib import Path
 import keras
 import numpy as np
 import tensorflow as tf
-from rich.progress import track
 
 from hrm_agent.errors import HrmError
 from hrm_agent.labels import LABELS
@@ -24,6 +23,7 @@ from hrm_agent.swallow import Floats
 from hrm_converters.corpus import Corpus
 from hrm_converters.fitting import predict
 from hrm_converters.networks import load_network
+from hrm_converters.progress import with_bar
 from hrm_converters.runs import CORPUS, network_path, read_training
 from hrm_converters.simulated import TRAINING_MIX, cases, training_study
 
@@ -44,7 +44,7 @@ def quantize(run: Path, bundle: Path, own_models: Mapping[Task, Path]) -> layout
     calibration = np.random.default_rng(0).permutation(corpus.swallows_in("train"))[:_CALIBRATION_SWALLOWS]
     files = {
         layout.NETWORKS[task]: to_int8(networks[task], corpus.pictures[calibration])
-        for task in track(TASKS, "Converting")
+        for task in with_bar(TASKS, "Converting")
     }
     files |= {name: (run / name).read_bytes() for name in (layout.BOOSTER, layout.ANN)}
     files[layout.KNOWN_INPUTS] = _known_inputs()

@@ -12,7 +12,7 @@ from hrm_agent.measured.reader import examine
 from hrm_agent.simulator import CASE_MIX, Fault, SimulatedStudy, SimulatedSwallow, simulate_study
 from hrm_agent.simulator.catheter import draw_spacing
 from hrm_converters.corpus import Example, LabelledStudy, Labels
-from hrm_converters.parallel import on_all_cores
+from hrm_converters.progress import on_all_cores
 
 Case = tuple[int, Outcome]
 

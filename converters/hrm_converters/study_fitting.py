@@ -9,7 +9,6 @@ import keras
 import numpy as np
 import xgboost
 from numpy.typing import NDArray
-from rich.progress import track
 
 from hrm_agent.labels import LABELS, MERGED
 from hrm_agent.learned import manifest as layout
@@ -19,6 +18,7 @@ from hrm_agent.learned.study_models import Member, StudyModels, ann_input, ann_w
 from hrm_agent.simulator import CASE_MIX
 from hrm_agent.swallow import Floats
 from hrm_converters.corpus import Corpus, by_position
+from hrm_converters.progress import with_bar
 
 BLENDED: tuple[Member, ...] = ("xgboost", "ann")
 _ANN_WIDTHS = (50, 50, 25, 25, 25)
@@ -38,7 +38,7 @@ def gather(corpus: Corpus, studies: NDArray[np.intp], outputs: Mapping[Task, Flo
     """Each study whole and cut short at random, always under the diagnosis of the whole."""
     rng = np.random.default_rng(seed)
     rows, owners, whole = [], [], []
-    for study in track(studies, "Cutting studies short"):
+    for study in with_bar(studies, "Cutting studies short"):
         labelled = corpus.study(study)
         criteria = labelled.criteria
         read = [

@@ -20,7 +20,8 @@ CLEAN = "study,patient,swallow,type,irp_mmhg,diagnosis\na.csv,p1,2,weak,12.5,T1A
         CLEAN,
         "\ufeffLabels 2026\r\n\r\nFile;Patient;Swallow;Type;IRP (mmHg);Diagnosis;\r\n;;;;;;\r\n"
         "A.CSV;P1;2; Weak ;12,5;Type I achalasia;\r\n",
-        'Study ID\tpatient\tSwallow ID\ttype\tIRP\tdiagnosis\tremark\n"a.csv"\tp1\t2\tWEAK\t12.50\tachalasia 1\tok\n',
+        "Study ID\tpatient\tSwallow ID\ttype\tIRP\tdiagnosis\tremark\n"
+        '"a.csv"\tp1\t2\tWEAK\t12.50\tachalasia 1\tok\n',
     ],
 )
 def test_a_label_table_reads_the_same_however_it_was_saved(tmp_path, text):

@@ -1,11 +1,11 @@
 """The shipped bundle and the measured reader against their targets."""
 
 import pytest
-from support.convert import evaluation
 
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.recordings.options import Options
 from hrm_converters.evaluation.reference import reference_table
+from support.convert import evaluation
 
 
 @pytest.fixture(scope="module")

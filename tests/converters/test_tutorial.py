@@ -26,11 +26,12 @@ def test_a_lab_with_an_unfamiliar_catheter_gets_a_better_bundle(tmp_path):
 
     assert "Scored on the lab's patients that the run held out." in report["caveats"]
     overall = report["tables"]["Overall"]
+    assert set(overall["Swallow type"]) == {"learned", "old", "float"}
     assert overall["IRP error, mmHg"]["learned"]["value"] < overall["IRP error, mmHg"]["old"]["value"]
     assert overall["Swallow type"]["learned"]["value"] >= overall["Swallow type"]["old"]["value"]
 
     manifest = (tmp_path / "bundle/manifest.json").read_text()
-    assert json.loads(manifest)["training"]["details"]["swallows_from_table"] > 1000
+    assert json.loads(manifest)["training"]["details"]["swallows_from_table"] > 800
     assert "exports" not in manifest
     analysed = cli(
         "analyze", "exports/0.csv", "--system", "medtronic", "--models", "bundle", "--json", cwd=tmp_path

@@ -13,6 +13,7 @@ from hrm_agent.measured.signals import Array, held, median, quantile, rows, spre
 LONGEST_LIFT_CM = 5
 
 _USUAL_LIFT_CM = 2
+_NOTABLE_MMHG = RAISED_BOLUS_MMHG - 3
 _HELD_S = 0.5
 _SHORTEST_CAVITY_CM = 4
 _HIGHEST_COMPARTMENT_MMHG = 85
@@ -73,8 +74,11 @@ def _unshortened(level: Array, z: Array) -> Array:
     lifts = z > z[-1] - LONGEST_LIFT_CM
     if lifts.all():
         return level
-    low, middle, high = (quantile(level[:, ~lifts], share, axis=1) for share in (0.05, 0.5, 0.85))
+    above = np.sort(level[:, ~lifts], axis=1)
+    low, middle, high = (above[:, round(share * (above.shape[1] - 1))] for share in (0.05, 0.5, 0.85))
     even = (low > RAISED_BOLUS_MMHG) & (high < 1.25 * low + 5)
+    if not even.any():
+        return level
     return np.where(even[:, None] & lifts, np.maximum(level, middle[:, None]), level)
 
 
@@ -90,6 +94,9 @@ def _compartment(level: Array, z: Array, straining: Array) -> tuple[float, Array
     flat = (np.abs(distal - shelf[:, None]) > slack).sum(axis=1) <= (distal.shape[1] > 2)
     steady = np.abs(shelf - shelf[np.maximum(np.arange(len(shelf)) - 3, 0)]) < 3 + 0.12 * shelf
 
+    if not _lasts(flat & steady & (shelf >= _NOTABLE_MMHG) & (shelf < _HIGHEST_COMPARTMENT_MMHG)):
+        return 0, np.zeros(level.shape, bool)
+
     upwards = level[:, top - 1 :: -1]
     joined = upwards * np.logical_and.accumulate(upwards > shelf[:, None] - 2 * slack, axis=1)
     ahead = np.arange(len(z)) >= top - joined.argmax(axis=1)[:, None]
@@ -99,14 +106,20 @@ def _compartment(level: Array, z: Array, straining: Array) -> tuple[float, Array
     closed = joined.max(axis=1) > np.where(awaited, 1.1 * shelf + 5, 1.5 * shelf + 8)
     closed &= flat & steady & ~straining & (shelf < _HIGHEST_COMPARTMENT_MMHG)
     mmhg = _held_level(shelf, closed)
-    if mmhg < RAISED_BOLUS_MMHG - 3:
+    if mmhg < _NOTABLE_MMHG:
         return mmhg, np.zeros(level.shape, bool)
     # The first and the last of the fluid show no shelf, but they too come before the level's own peak.
-    closed = held(closed & (shelf >= RAISED_BOLUS_MMHG - 3), rows(_HELD_S))
+    closed = held(closed & (shelf >= _NOTABLE_MMHG), rows(_HELD_S))
     return mmhg, ahead & (level < 1.1 * mmhg + 4) & ((time[:, None] < peaks_at) | closed[:, None])
 
 
 def _held_level(pressure: Array, valid: Array) -> float:
-    """The highest pressure that is held long enough to count as pressurization."""
+    """The highest pressure that is held long enough to count as pressurization, if a notable one is."""
+    if not _lasts(valid & (pressure >= _NOTABLE_MMHG)):
+        return 0
     lows = -spread(np.where(valid, -pressure, 0), rows(_HELD_S) - 1, 0)
-    return float(lows[rows(_HELD_S) - 1 :].max(initial=0))
+    return float(lows[rows(_HELD_S) - 1 :].max())
+
+
+def _lasts(mask: Array) -> bool:
+    return b"\1" * rows(_HELD_S) in mask.tobytes()

@@ -111,8 +111,8 @@ def _faulty(field: Field) -> Array:
     # Pressurization may fill more than half of the window.
     lowest, usual = field.ordered[0], field.level(0.2)
     swing = field.ordered[-1] - lowest
-    above = np.r_[1, 0 : len(swing) - 1]
-    below = np.r_[1 : len(swing), len(swing) - 2]
+    above, below = np.arange(len(swing)) - 1, np.arange(len(swing)) + 1
+    above[0], below[-1] = 1, len(swing) - 2
     stuck = swing < 0.15
     # The pharynx and the stomach may be still right beside an active sphincter.
     deaf = swing < 0.06 * np.minimum(swing[above], swing[below])

@@ -169,7 +169,7 @@ def _junction(
     # A level with a hernia above it is the diaphragm: the wave stops short, and the pressure is gastric.
     unreached = wave < max(0.2 * wave[mid_body(field, ues_cm + 3)].max() - 3, 3)
     pouch = np.where(unreached, usual - chest, 0).clip(0, 12)
-    pouch = np.minimum(pouch, np.r_[pouch[1:], 0])
+    pouch = np.minimum(pouch, np.append(pouch[1:], 0))
     score -= 1.5 * pouch[z.searchsorted(z - 2.5, side="right") - 1]
     if crossing_cm:
         score -= 1.5 * np.maximum(fades_cm - 1 - z, 0) + (5 * (z - inverts_cm - 2.5)).clip(0, 30)

@@ -1,7 +1,5 @@
 """The Chicago measurements of one swallow, given its time zero and its landmarks."""
 
-from dataclasses import asdict
-
 import numpy as np
 
 from hrm_agent import labels
@@ -109,7 +107,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     hernia_cm = None
     if marks.les_bottom is not None and marks.diaphragm is not None:
         hernia_cm = max(marks.diaphragm - (marks.les_top + marks.les_bottom) / 2, 0)
-    shown = asdict(marks) | ({} if sleeve else {"les_top": None})
+    shown = vars(marks) | ({} if sleeve else {"les_top": None})
     return Measured(
         type=swallow_type(dci, dl_s, break_cm),
         pressurization=bolus.pressurization(contracts=dci >= labels.FAILED_DCI),

@@ -149,6 +149,13 @@ def _reversed(field: Field) -> bool:
     pressure, z, tip_cm = field.pressure, field.positions_cm, field.tip_cm
     middle = len(z) // 2  # A cough shows there too, and is taken off.
 
+    # The pharynx gives a brief pulse, and the stomach none.
+    brief = pulses(pressure[:, [0, middle, -1]], 6)
+    first, _, last = (brief - 1.5 * brief[:, 1:2]).max(axis=0)
+    if first > max(3 * last, 25):
+        return False
+    pulsed = last > max(3 * first, 25)
+
     # Striated muscle is far quicker than anything at the junction.
     jolts = np.abs(pressure[2:] + pressure[:-2] - 2 * pressure[1:-1])
     sharpest = (jolts - 1.5 * jolts[:, middle, None]).max(axis=0)
@@ -157,13 +164,6 @@ def _reversed(field: Field) -> bool:
         sharpest[field.between(0.7 * tip_cm, tip_cm)].max(),
     )
     quicker = bottom > max(1.6 * top, 10)
-
-    # The pharynx gives a brief pulse, and the stomach none.
-    brief = pulses(pressure[:, [0, middle, -1]], 6)
-    first, _, last = (brief - 1.5 * brief[:, 1:2]).max(axis=0)
-    if first > max(3 * last, 25):
-        return False
-    pulsed = last > max(3 * first, 25)
 
     body = field.between(0.25 * tip_cm, 0.75 * tip_cm)
     contracts = field.ordered[-1, body] - field.level(0.5)[body] > FRONT_MMHG

@@ -19,8 +19,8 @@ def rows(seconds: float) -> int:
 def quantile(values: Array, share: float, axis: int = 0) -> Array:
     place = share * (values.shape[axis] - 1)
     ordered = np.sort(values, axis)
-    low, high = ordered.take(int(place), axis), ordered.take(int(place + 0.999), axis)
-    return np.asarray(low + (place % 1) * (high - low))
+    low = ordered.take(int(place), axis)
+    return np.asarray(low + (place % 1) * (ordered.take(int(place) + 1, axis) - low) if place % 1 else low)
 
 
 def median(values: Array) -> float:

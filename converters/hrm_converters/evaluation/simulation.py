@@ -12,7 +12,7 @@ from hrm_agent.simulator.catheter import draw_spacing
 from hrm_converters.corpus import LabelledStudy
 from hrm_converters.evaluation.answers import learned_answers, measured_answers
 from hrm_converters.evaluation.tables import Cell, Comparison, Table
-from hrm_converters.parallel import on_all_cores
+from hrm_converters.progress import on_all_cores
 from hrm_converters.simulated import Case, cases, labelled, varied_study
 
 NOISE_MMHG = (1.5, 3, 5, 8)

@@ -1,7 +1,7 @@
-"""Spreads work over all cores, with a progress bar."""
+"""Long jobs with a progress bar, on standard error so that results can be piped."""
 
 import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console
@@ -11,10 +11,14 @@ Job = TypeVar("Job")
 Done = TypeVar("Done")
 
 
+def with_bar(steps: Iterable[Done], description: str, total: int | None = None) -> Iterable[Done]:
+    return track(steps, description, total, console=Console(stderr=True))
+
+
 def on_all_cores(work: Callable[[Job], Done], jobs: Sequence[Job], description: str) -> Iterator[Done]:
     """In the order of the jobs."""
     if not jobs:
         return
     # TensorFlow's threads do not survive a fork.
     with multiprocessing.get_context("spawn").Pool() as pool:
-        yield from track(pool.imap(work, jobs, 2), description, len(jobs), console=Console(stderr=True))
+        yield from with_bar(pool.imap(work, jobs, 2), description, len(jobs))
