@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -95,7 +96,22 @@ def test_what_a_file_says_stands_and_the_user_is_told(tmp_path):
     study = read_study(export(tmp_path / "a.txt", "manoview"), options)
 
     assert (study.criteria.system, study.swallows["1"].header.position) == ("medtronic", "supine")
-    assert sum("was not applied" in notice for notice in study.notices) == 2
+    assert sum("was not applied" in notice for notice in study.notices) == 3
+
+
+def test_positions_that_agree_with_the_file_need_no_notice(tmp_path):
+    path = export(tmp_path / "a.txt", "manoview")
+
+    assert read_study(path, Options(positions="supine:2,upright")).notices == []
+
+
+def test_a_marker_with_text_in_another_language_is_not_taken_as_wet_in_silence(tmp_path):
+    path = export(tmp_path / "a.csv", "laborie")
+    path.write_text(re.sub(r"[^,\n]*swallow 2[^,\n]*", "Trockenschluck", path.read_text(), count=1))
+
+    study = read_study(path, replace(PERFUSED, positions=None))
+
+    assert study.notices == ["Markers whose text was not understood were taken as wet swallows: 1."]
 
 
 def test_the_study_id_follows_the_pressures_and_not_the_name(tmp_path):

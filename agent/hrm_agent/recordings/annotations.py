@@ -18,16 +18,20 @@ def _words(pattern: str) -> re.Pattern[str]:
 _BOLUSES: dict[Bolus, re.Pattern[str]] = {
     "rdc": _words(r"rdc|rdt|mws|rapid drink\w*|drink challenge|[12]\d0 ?ml"),
     # Before a surname, "Mrs" is a title.
-    "mrs": _words(r"mrs(?!\.? +(?!swallow|start|supine|upright)[^\W\d])|(multiple|rapid) (water )?swallows?"),
+    "mrs": _words(
+        r"(?-i:MRS)|mrs(?!\.? +(?!swallow|start|test|supine|upright|sitting)[^\W\d])"
+        r"|(multiple|rapid) (water |wet )?swallow(s|ing)?"
+    ),
     "solid": _words(r"solids?|viscous|bread|rice|marshmallow|apple ?sauce|meal"),
     "dry": _words(r"dry|saliva|spontaneous"),
     "wet": _words(r"(wet)?swallows?|wet|water|liquid|saline|ws|sw|(5|10) ?(ml|cc)"),
 }
 _POSITIONS: dict[Position, re.Pattern[str]] = {
-    "supine": _words(r"supine|lying|recumbent"),
-    "upright": _words(r"upright|sitting|seated|standing"),
+    "supine": _words(r"supine|lying|lies? down|recumbent"),
+    "upright": _words(r"upright|erect|sits?|sat up|sitting|seated|standing"),
 }
 _DENIAL = _words(r"end|ends|stop|finished|done|(no|not|don.?t) swallow\w*")
+_NOT_TAKEN = _words(r"(no(?! ?#?\d)|not|cannot|can.?t|unable|refus\w*|skip\w*) .*")
 _OTHER_EVENT = _words(r"rest(ing)?|baseline|basal|landmarks?|cough\w*|belch\w*|breath\w*|calibrat\w*")
 
 
@@ -46,11 +50,13 @@ class Annotation:
         text = " ".join(text.replace("_", " ").split())
         denied = bool(_DENIAL.search(text))
         bolus = next((name for name, words in _BOLUSES.items() if words.search(text) and not denied), None)
-        # "Supine to upright" ends upright.
+        # "Supine to upright" and "Supine done, now upright" both end upright.
+        clauses = re.split(r"[,;.]| - ", text)
+        begun = " ".join(_NOT_TAKEN.sub("", each) for each in clauses if not _DENIAL.search(each))
         named = [
-            (found.start(), name) for name, words in _POSITIONS.items() for found in words.finditer(text)
+            (found.start(), name) for name, words in _POSITIONS.items() for found in words.finditer(begun)
         ]
-        position = max(named)[1] if named and not denied else None
+        position = max(named)[1] if named else None
         other_event = bolus is None and (denied or bool(_OTHER_EVENT.search(text)))
         return cls(at_s, at_s if until_s is None else until_s, bolus, position, other_event)
 
@@ -84,6 +90,12 @@ def swallow_marks(markers_s: Sequence[float], annotations: Sequence[Annotation])
         elif not turning and not any(each.other_event for each in beside):
             marks.append(Mark(at_s))
     return sorted(marks, key=lambda mark: mark.at_s)
+
+
+def unread(marks: Sequence[Mark], annotations: Sequence[Annotation]) -> int:
+    """How many of the marks have text beside them, and none that is understood."""
+    beside = ([each.understood for each in annotations if each.covers(mark.at_s)] for mark in marks)
+    return sum(bool(texts) and not any(texts) for texts in beside)
 
 
 def position_at(at_s: float, annotations: Sequence[Annotation]) -> Position | None:

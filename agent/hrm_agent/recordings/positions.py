@@ -1,6 +1,5 @@
 """The patient's position for swallows whose file does not give it."""
 
-import itertools
 import re
 from dataclasses import dataclass
 from typing import cast
@@ -33,6 +32,10 @@ class Plan:
                 rest = position
         return cls(tuple(first), rest)
 
+    def take(self, swallows: int) -> list[Position]:
+        """Fewer than asked for, where the plan runs out."""
+        return [*self.first, *([self.rest] * swallows if self.rest else ())][:swallows]
+
 
 def assign(unlabelled: int, plan: Plan | None) -> tuple[list[Position], str | None]:
     """Positions for the wet swallows that have none, in order, and what the user should know of them."""
@@ -47,11 +50,9 @@ def assign(unlabelled: int, plan: Plan | None) -> tuple[list[Position], str | No
             )
         return ["supine"] * unlabelled, f"The file gives no position for {counted}: taken as supine."
     if plan.rest:
-        return list(
-            itertools.islice(itertools.chain(plan.first, itertools.repeat(plan.rest)), unlabelled)
-        ), None
+        return plan.take(unlabelled), None
     mismatch = f"--positions covers {len(plan.first)} swallows, but the file has {counted} with no position."
     if unlabelled > len(plan.first):
         raise HrmError(f"{mismatch} Correct the counts, or leave the last one open, as in supine:10,upright.")
     notice = f"{mismatch} Check each swallow's position." if unlabelled < len(plan.first) else None
-    return list(plan.first[:unlabelled]), notice
+    return plan.take(unlabelled), notice

@@ -13,7 +13,7 @@ from hrm_agent.labels import SYSTEMS, Criteria, Position
 from hrm_agent.measured.quality import SHORTEST_AFTER_S
 from hrm_agent.messages import MAX_SWALLOWS, Id, Refused
 from hrm_agent.recordings import cutting, saved
-from hrm_agent.recordings.annotations import Mark, position_at, swallow_marks
+from hrm_agent.recordings.annotations import Mark, position_at, swallow_marks, unread
 from hrm_agent.recordings.catheters import CATHETERS, sensor_positions
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.formats import parse_recording, read_text
@@ -110,8 +110,12 @@ def _positions(
 ) -> list[Position]:
     """Only wet swallows before `last_s` take a place in --positions. The others follow their neighbours."""
     known = {mark: position_at(mark.at_s, recording.annotations) for mark in marks}
-    unlabelled = [mark for mark in marks if mark.bolus == "wet" and not known[mark] and mark.at_s <= last_s]
-    assigned, notice = assign(len(unlabelled), Plan.parse(options.positions) if options.positions else None)
+    wet = [mark for mark in marks if mark.bolus == "wet" and mark.at_s <= last_s]
+    unlabelled = [mark for mark in wet if not known[mark]]
+    plan = Plan.parse(options.positions) if options.positions else None
+    if plan and not unlabelled and plan.take(len(wet)) != [known[mark] for mark in wet]:
+        notices.append("The file gives other positions of its own, so --positions was not applied.")
+    assigned, notice = assign(len(unlabelled), plan)
     known.update(zip(unlabelled, assigned, strict=True))
     notices += filter(None, [notice])
     positions: list[Position] = assigned[:1] or ["supine"]
@@ -160,6 +164,8 @@ def _marks(
         unknown = sum(not each.understood for each in recording.annotations)
         if unknown and not recording.markers_s:
             notices.append(f"Annotations that name no swallow or position were passed over: {unknown}.")
+        if guessed := unread(marks, recording.annotations):
+            notices.append(f"Markers whose text was not understood were taken as wet swallows: {guessed}.")
         return marks, False
 
     marks = cutting.one_mark_a_swallow(whole, cutting.find_marks(whole, not_wet))
