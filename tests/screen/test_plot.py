@@ -53,3 +53,8 @@ def test_a_measure_near_its_limit_is_not_rounded_onto_it(patient):
         ("4.46", "low"),
         ("5.0", None),
     ]
+
+
+def test_time_runs_from_the_mark_where_nothing_was_measured():
+    plot = draw(Swallow(np.zeros((100, 12), np.float32), 10, np.arange(12.0), onset_s=8), None)
+    assert plot.x(0) == pytest.approx(80, abs=1)

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from hrm_agent.screen.report import file_name
 from hrm_agent.screen.routes import STUDIES_A_PAGE
 from support.station import cli
 
@@ -62,7 +63,7 @@ def test_ids_and_notes_stay_text_in_every_view(room, page, patient):
     assert page.locator("img[src=x]").count() == 0
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
-    assert download.value.suggested_filename.startswith("report-.._")
+    assert download.value.suggested_filename.startswith("report-_._")
 
 
 def test_what_is_not_there_gets_a_plain_answer(room, page):
@@ -98,3 +99,19 @@ def test_the_report_command_reads_the_store_while_the_agent_runs(room, patient, 
         assert failed.returncode == 1
         assert cause in failed.stderr
         assert "Traceback" not in failed.stderr
+
+
+def test_two_studies_never_share_a_report_file():
+    ids = ["2027/14", "2027_14", "2027 14", "\u7532-1", "\u4e59-1"]
+    assert len(set(map(file_name, ids))) == len(ids)
+
+
+def test_the_list_keeps_a_past_diagnosis_when_the_primary_position_changes(own_room, page, patient):
+    own_room.play(patient.swallows)
+    own_room.agent.kill()
+    own_room.agent.flags += ["--primary-position", "upright"]
+    own_room.agent.start()
+
+    page.goto(f"{own_room.url}studies")
+    page.get_by_role("button", name="Show the diagnoses").click()
+    expect(page.locator("tbody")).to_contain_text("Normal motility")

@@ -64,7 +64,7 @@ class Plot:
     contour: str
     """An SVG path in a square of 1000 units."""
     start_s: float
-    """From time zero, like `end_s`; from the first row where no swallow was found."""
+    """From time zero, like `end_s`; where nothing was measured, from the mark or else the first row."""
     end_s: float
     length_cm: float
     recorded_after_s: float
@@ -95,8 +95,8 @@ class Plot:
 def draw(swallow: Swallow, measured: Measured | None) -> Plot:
     """Shows the pressures that the readers saw, with broken sensors bridged."""
     field = prepare(swallow)
-    pressure, start_s = field.pressure, 0.0
     onset_s = measured.onset_s if measured else swallow.onset_s
+    pressure, start_s = field.pressure, -(onset_s or 0.0)
     if measured is not None:
         first = max(round((measured.onset_s - _BEFORE_S) * RATE_HZ), 0)
         pressure = pressure[first : round((measured.onset_s + _AFTER_S) * RATE_HZ)]

@@ -1,7 +1,6 @@
 """A study's report, as one page that needs nothing else."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hrm_agent.errors import HrmError
+from hrm_agent.export.files import file_stem
 from hrm_agent.labels import SWALLOW_TYPES, Position
 from hrm_agent.screen.measures import MISSING, Measure, fixed, median_of
 from hrm_agent.screen.plot import Plot, draw
@@ -68,8 +68,7 @@ def write_report(
 
 
 def file_name(study_id: str) -> str:
-    """An id is any text, so only its harmless characters go into a name."""
-    return f"report-{re.sub(r'[^A-Za-z0-9.-]', '_', study_id)}.html"
+    return f"report-{file_stem(study_id)}.html"
 
 
 def _summary(study: StudyView, position: Position) -> _Summary:

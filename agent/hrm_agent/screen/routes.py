@@ -15,6 +15,7 @@ from hrm_agent.screen.guard import guard, html
 from hrm_agent.screen.procedure import Procedure
 from hrm_agent.screen.rendering import STATIC, render
 from hrm_agent.screen.report import file_name, report_pieces
+from hrm_agent.screen.view import StudyView
 from hrm_agent.study.record import Study
 
 if TYPE_CHECKING:
@@ -81,13 +82,11 @@ def application(agent: "Agent", access: Access, uncovered: bool) -> web.Applicat
         total = agent.archive.count(containing)
         pages = max(math.ceil(total / STUDIES_A_PAGE), 1)
         page = min(max(wanted, 1), pages)
-        listed = agent.archive.page(STUDIES_A_PAGE, (page - 1) * STUDIES_A_PAGE, containing)
+        found = agent.archive.page(STUDIES_A_PAGE, (page - 1) * STUDIES_A_PAGE, containing)
+        # Each goes by the criteria that it was read under, which need not be today's.
+        listed = [StudyView(study) for each in found if (study := agent.study(each.study_id))]
         values = {"containing": containing, "total": total, "page": page, "pages": pages, "studies": listed}
-        return html(
-            render(
-                "studies.html", **values, station=agent.station, criteria=agent.criteria, uncovered=uncovered
-            )
-        )
+        return html(render("studies.html", **values, station=agent.station, uncovered=uncovered))
 
     @routes.get("/report")
     async def report(request: web.Request) -> web.Response:
