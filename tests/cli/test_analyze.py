@@ -80,6 +80,12 @@ def test_a_folder_carries_on_past_a_bad_file(folder, jobs):
     }
 
 
+def test_a_folders_summary_has_every_reading_and_says_when_one_is_inconclusive(folder):
+    run = analyze(folder / "2019")
+
+    assert "Chicago 3.0: Normal motility; Chicago 4.0: Normal motility (inconclusive); Learned" in run.stdout
+
+
 def test_a_second_run_does_not_read_its_own_results(folder):
     (folder / "b.csv").unlink()
     runs = [analyze(folder, *PERFUSED, "--out", folder, "--report", folder) for _ in range(2)]

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hrm_agent.analysis import Analysis, TimedResult
-from hrm_agent.labels import OUTCOME_NAMES
+from hrm_agent.export.readings import readings
 from hrm_agent.terminal import plain, say, show_diagnosis
 
 Outcome = TypeVar("Outcome")
@@ -67,7 +67,7 @@ def show_analysis(analysis: Analysis) -> None:
 
 def show_summary(analysis: Analysis) -> None:
     """One line, with both readings."""
-    diagnosis, chicago = analysis.diagnosis, analysis.diagnosis.measured
+    diagnosis = analysis.diagnosis
     parts = [
         f"{diagnosis.stage}, {sum(diagnosis.counts.values())} of {len(analysis.swallows)} swallows counted"
     ]
@@ -75,10 +75,7 @@ def show_summary(analysis: Analysis) -> None:
         parts.append(f"physician: {diagnosis.conclusion}")
     if diagnosis.needs_review:
         parts.append(f"NEEDS REVIEW ({', '.join(reason.code for reason in diagnosis.review_reasons)})")
-    if chicago.v4:
-        parts += [f"Chicago 4.0: {OUTCOME_NAMES[chicago.v4]}", f"learned: {diagnosis.blend.name or 'none'}"]
-    else:
-        parts.append("no diagnosis")
+    parts += [f"{each.title}: {each.name}" for each in readings(diagnosis) if each.value] or ["no diagnosis"]
     print(plain(" ".join([f"{analysis.file}: {'; '.join(parts)}.", *analysis.notices])))
 
 

@@ -8,9 +8,10 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from hrm_agent.export.readings import readings
 from hrm_agent.export.tables import median_irp_mmhg
-from hrm_agent.labels import OUTCOME_NAMES, POSITIONS
-from hrm_agent.messages import Diagnosis, Result
+from hrm_agent.labels import POSITIONS
+from hrm_agent.messages import Result
 from hrm_agent.study.record import Study
 
 Json = dict[str, Any]
@@ -72,26 +73,17 @@ def _conclusion(study: Study) -> Iterator[str]:
     if diagnosis := study.diagnosis:
         if diagnosis.needs_review:
             yield " ".join(["Needs review.", *(reason.message for reason in diagnosis.review_reasons)])
-        yield from (f"{title}: {name}." for _, title, value, name in _readings(diagnosis) if value)
+        yield from (f"{each.title}: {each.name}." for each in readings(diagnosis) if each.value)
         yield " ".join(diagnosis.measured.reasons)
     counts = " and ".join(f"{count} {position}" for position, count in study.counts.items())
     yield f"Stage: {study.stage}, with {counts} swallows counted. System: {study.criteria.system}."
     yield study.model.notice
 
 
-def _readings(diagnosis: Diagnosis) -> Iterator[tuple[str, str, str | None, str | None]]:
-    """Each reading's code and title, and the code and name of its result."""
-    chicago = diagnosis.measured
-    doubt = "" if chicago.conclusive else " (inconclusive)"
-    yield "chicago-3", "Chicago 3.0", chicago.v3, chicago.v3 and OUTCOME_NAMES[chicago.v3]
-    yield "chicago-4", "Chicago 4.0", chicago.v4, chicago.v4 and OUTCOME_NAMES[chicago.v4] + doubt
-    yield "learned-diagnosis", "Learned reader", diagnosis.blend.label, diagnosis.blend.name
-
-
 def _observations(study: Study) -> Iterator[tuple[str, Json]]:
     if diagnosis := study.diagnosis:
         doubts = [f"Needs review. {reason.message}" for reason in diagnosis.review_reasons]
-        for code, title, value, name in _readings(diagnosis):
+        for code, title, value, name in readings(diagnosis):
             yield code, _coded(code, title, value, name) | _notes([*doubts, study.model.notice])
     for position in POSITIONS:
         code = f"median-irp-{position}"
