@@ -5,6 +5,7 @@ The contenders take turns on the same swallows, so that a busy moment hits them 
 
 import contextlib
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -32,9 +33,9 @@ RIVALS = [sys.executable, Path(__file__).with_name("rivals.py")]
 CONTENDERS = {
     "Keras pipeline": ("keras", rows),
     "Plain agent": ("plain", rows),
-    "hrm-agent, JSON rows": ("empty", rows),
+    "hrm-agent, JSON rows": ("empty-rows", rows),
     "hrm-agent, packed": ("empty", packed),
-    "  with a full store, JSON rows": ("full", rows),
+    "  with a full store, JSON rows": ("full-rows", rows),
     "  with a full store, packed": ("full", packed),
     "Broker echo, JSON rows": ("echo", rows),
     "Broker echo, packed": ("echo", packed),
@@ -98,7 +99,7 @@ def rival(kind, port, folder):
 
 @contextlib.contextmanager
 def started(station, broker, folder, ready_s):
-    if station in ("empty", "full"):
+    if station.startswith(("empty", "full")):
         started_s = time.perf_counter()
         with AgentProcess(
             broker.url, folder / station, station=station, http=f"127.0.0.1:{free_port()}"
@@ -124,7 +125,7 @@ def report(times_ms, first_ms):
 @click.option("--studies", default=14, help="Of 15 swallows, for each contender.")
 @click.option("--starts", default=3, help="For the first swallow after a start.")
 @click.option("--stored", default=2000, help="Studies in the full store.")
-@click.option("--pause", default=0.05, help="Seconds before each swallow.")
+@click.option("--pause", default=0.03, help="Seconds before each swallow.")
 @click.option("--seed", default=900_000)
 def main(studies, starts, stored, pause, seed):
     patients = list(faultless_studies(studies, seed))
@@ -141,6 +142,7 @@ def main(studies, starts, stored, pause, seed):
             for number, each in enumerate(patients[0]):
                 console.time_ms("full", payload(each, number, "model", packed), 0.01)
         fill(agent.state, "model", stored)
+        shutil.copytree(agent.state, folder / "full-rows/state")
 
         for start in range(starts):
             for name, (station, form) in CONTENDERS.items():
@@ -151,20 +153,26 @@ def main(studies, starts, stored, pause, seed):
         stations = {station for station, _ in CONTENDERS.values()}
         agents = {station: stack.enter_context(started(station, broker, folder, [])) for station in stations}
 
-        def play(name, station, form, swallows, study_id, pause_s):
-            for sent in [payload(each, number, study_id, form) for number, each in enumerate(swallows)]:
-                times_ms[name].append(console.time_ms(station, sent, pause_s))
+        def play(contenders, swallows, study_id, pause_s):
+            for number, each in enumerate(swallows):
+                sent = {form: payload(each, number, study_id, form) for form in (rows, packed)}
+                for name, (station, form) in contenders.items():
+                    times_ms[name].append(console.time_ms(station, sent[form], pause_s))
 
         for index, swallows in enumerate([patients[0], *patients]):
-            for name, (station, form) in CONTENDERS.items():
-                play(name, station, form, swallows, f"{name} {index}".strip(), pause)
+            play(CONTENDERS, swallows, f"timed {index}", pause)
             if index == 0:
                 times_ms.clear()
         with chromium() as browser, new_page(browser) as page:
             page.goto(agents["full"].screen_url)
             for index, swallows in enumerate(patients):
                 # The browser shares the machine, and needs the time to draw.
-                play("  full, screen open, packed", "full", packed, swallows, f"screen {index}", pause + 0.25)
+                play(
+                    {"  full, screen open, packed": ("full", packed)},
+                    swallows,
+                    f"screen {index}",
+                    pause + 0.2,
+                )
             process = psutil.Process(agents["full"].process.pid)
             page.wait_for_timeout(3000)
             idle_percent, resident_mb = process.cpu_percent(20), process.memory_info().rss / 1e6

@@ -1,12 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.fields import reading
 
 from hrm_agent.diagnosis import Evidence, diagnose
 from hrm_agent.labels import Criteria
 from hrm_agent.reader import read_swallow
 from hrm_agent.simulator import simulate_study
+from support.fields import reading
 
 MEDTRONIC = Criteria("medtronic")
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.fields import drawn, inside
 
 from hrm_agent.errors import HrmError
 from hrm_agent.findings import Reading
 from hrm_agent.reader import read_swallow
 from hrm_agent.simulator import simulate_study
 from hrm_agent.swallow import Swallow
+from support.fields import drawn, inside
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SOURCE = simulate_study(3, "normal", sample_rate_hz=10, supine=1, upright=0).swallows[0].swallow

@@ -2,6 +2,7 @@
 
 import click
 
+from hrm_agent.findings import percent
 from hrm_agent.labels import OUTCOME_NAMES
 from hrm_agent.messages import Answer, Diagnosis, Progress, Rejected, Result
 
@@ -17,7 +18,8 @@ def show(answer: Answer) -> None:
     elif isinstance(answer, Diagnosis) and answer.stage != "provisional":
         show_diagnosis(answer)
     elif isinstance(answer, Diagnosis):
-        say(f"    provisional diagnosis ({_counts(answer)}): {_headline(answer)}", dim=True)
+        caveat = f"models trained on {answer.model.trained_on}; research only"
+        say(f"    provisional diagnosis ({_counts(answer)}): {_headline(answer)} [{caveat}]", dim=True)
     elif isinstance(answer, Rejected):
         subject = f"Swallow {answer.swallow_id}" if answer.swallow_id else "A message"
         say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
@@ -33,7 +35,7 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
     heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({_counts(diagnosis)})"
     say(f"{heading}: {_headline(diagnosis)}", bold=True)
     if blend.label:
-        say(f"  Learned reader  {blend.name} ({blend.label}, {blend.probabilities[blend.label]:.0%})")
+        say(f"  Learned reader  {blend.name} ({blend.label}, {percent(blend.probabilities[blend.label])})")
     if measured.v3 and measured.v4:
         say(f"  Chicago 3.0     {OUTCOME_NAMES[measured.v3]}")
         caveat = "" if measured.conclusive else " (inconclusive)"

@@ -203,8 +203,10 @@ def _packed(pressure: simdjson.Object) -> tuple[Packing, bytes]:
         raise _invalid("pressure.scale", "int16 needs the mmHg of one step, such as 0.1")
     if not isinstance(text, str):
         raise _invalid("pressure.base64", "give the samples as base64 text")
+    if "\n" in text:
+        text = text.replace("\n", "").replace("\r", "")
     try:
-        return packing, pybase64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True)
+        return packing, pybase64.b64decode(text, validate=True)
     except ValueError:
         raise _invalid("pressure.base64", "this is not standard, padded base64") from None
 
@@ -270,12 +272,16 @@ def _in_mmhg(values: np.typing.NDArray[Any], scale: float) -> Floats:
     """Equal pressures come out bit for bit equal, in either form, so that their digests are."""
     pressure = np.empty(values.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
-        if values.dtype.kind == "i" or scale != 1:
-            values = np.multiply(values, np.float64(scale), out=pressure)
-        np.add(values, np.float32(0), out=pressure)  # Turns -0 into 0.
-        if np.isnan(pressure.max()):
+        if values.dtype.kind == "i":
+            np.multiply(values, np.float64(scale), out=pressure)
+        else:
+            scaled = values if scale == 1 else np.multiply(values, np.float64(scale), out=pressure)
+            np.add(scaled, np.float32(0), out=pressure)  # Turns -0 into 0.
+        largest_mmhg = max(pressure.max(), -pressure.min())
+        if np.isnan(largest_mmhg):
             pressure[np.isnan(pressure)] = np.nan
-    if max(np.fmax.reduce(pressure, None), -np.fmin.reduce(pressure, None)) > messages.MAX_PRESSURE_MMHG:
+            largest_mmhg = np.fmax.reduce(np.abs(pressure), None)
+    if largest_mmhg > messages.MAX_PRESSURE_MMHG:
         raise _invalid(
             "pressure", f"a value is beyond {messages.MAX_PRESSURE_MMHG} mmHg; check unit and byte order"
         )

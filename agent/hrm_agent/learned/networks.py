@@ -23,7 +23,7 @@ OUTPUTS: dict[Task, int] = {"type": len(SWALLOW_TYPES), "pressurization": len(PR
 @contextmanager
 def _without_greeting() -> Iterator[None]:
     """LiteRT's C++ announces XNNPACK on standard error, which would break a log of JSON lines."""
-    with Path(os.devnull).open("wb") as nowhere, open(os.dup(2), "wb") as stderr:
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as stderr:
         os.dup2(nowhere.fileno(), 2)
         try:
             yield

@@ -10,7 +10,7 @@ import jinja2
 import pybase64
 
 from hrm_agent import labels
-from hrm_agent.findings import LandmarkName, MovableLandmark
+from hrm_agent.findings import LandmarkName, MovableLandmark, percent
 from hrm_agent.screen import plot
 from hrm_agent.screen.measures import fixed
 
@@ -32,11 +32,6 @@ def url(path: str, **query: object) -> str:
     """Ids go in the query, since in a path an id such as ".." would not survive."""
     given = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path
-
-
-def _percent(share: float) -> str:
-    """No model is certain, so none is shown as such."""
-    return ">99%" if share > 0.99 else "<1%" if share < 0.01 else f"{share:.0%}"
 
 
 def _local(moment: datetime, layout: str) -> str:
@@ -62,7 +57,7 @@ _templates.globals.update(
 )
 _templates.filters.update(
     fixed=fixed,
-    percent=_percent,
+    percent=percent,
     plain="{:g}".format,
     moment=lambda moment: _local(moment, "%Y-%m-%d %H:%M %Z"),
     clock=lambda moment: _local(moment, "%b %d, %H:%M:%S"),

@@ -84,7 +84,7 @@ def application(agent: "Agent", access: Access, uncovered: bool) -> web.Applicat
         page = min(max(wanted, 1), pages)
         found = agent.archive.page(STUDIES_A_PAGE, (page - 1) * STUDIES_A_PAGE, containing)
         # Each goes by the criteria that it was read under, which need not be today's.
-        listed = [StudyView(study) for each in found if (study := agent.study(each.study_id))]
+        listed = [StudyView(study) for study in found]
         values = {"containing": containing, "total": total, "page": page, "pages": pages, "studies": listed}
         return html(render("studies.html", **values, station=agent.station, uncovered=uncovered))
 

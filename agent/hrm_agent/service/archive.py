@@ -11,19 +11,10 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from hrm_agent import wire
-from hrm_agent.labels import Position
-from hrm_agent.messages import Command, Diagnosis, Packing, Refused, Rejected, SwallowHeader
+from hrm_agent.messages import Command, Packing, Refused, Rejected, SwallowHeader
 from hrm_agent.service import database
 from hrm_agent.study.record import Study
 from hrm_agent.swallow import Swallow
-
-
-@dataclass(frozen=True)
-class Summary:
-    study_id: str
-    opened_at: datetime
-    counts: dict[Position, int]
-    diagnosis: Diagnosis | None
 
 
 @dataclass(frozen=True)
@@ -73,11 +64,10 @@ class Archive:
         rows = self._query("SELECT study_id FROM studies WHERE changed_at < ? ORDER BY number", limit)
         return [study_id for (study_id,) in rows]
 
-    def page(self, limit: int = 50, offset: int = 0, containing: str = "") -> list[Summary]:
+    def page(self, limit: int = 50, offset: int = 0, containing: str = "") -> list[Study]:
         """Newest first."""
         chosen = f"SELECT number FROM studies WHERE {_CONTAINS} ORDER BY number + 0 DESC LIMIT ? OFFSET ?"
-        studies = self._studies(f"WHERE number IN ({chosen}) ORDER BY number DESC", containing, limit, offset)
-        return [Summary(each.study_id, each.opened.time, each.counts, each.diagnosis) for each in studies]
+        return self._studies(f"WHERE number IN ({chosen}) ORDER BY number DESC", containing, limit, offset)
 
     def count(self, containing: str = "") -> int:
         return int(self._query(f"SELECT count(*) FROM studies WHERE {_CONTAINS}", containing)[0][0])

@@ -20,7 +20,7 @@ def draw_spacing(rng: Generator) -> NDArray[np.float64]:
         case 1:
             dense = rng.choice([26, 28, 30, 30, 30])
             fine = np.arange(dense, dense + rng.choice([6, 6, 8]))
-            return np.asarray(np.r_[0.0:dense:2, fine, fine[-1] + rng.choice([3, 5, 5])])
+            return np.array([*range(0, dense, 2), *fine, fine[-1] + rng.choice([3, 5, 5])], float)
         case 2:
             return np.arange(0, rng.uniform(36, 43), rng.choice([1.5, 2]))
         case _:
