@@ -40,6 +40,7 @@ CONTENDERS = {
     "Broker echo, JSON rows": ("echo", rows),
     "Broker echo, packed": ("echo", packed),
 }
+WATCHED = {"  full, screen open, packed": ("full", packed)}
 
 
 class Console:
@@ -167,12 +168,7 @@ def main(studies, starts, stored, pause, seed):
             page.goto(agents["full"].screen_url)
             for index, swallows in enumerate(patients):
                 # The browser shares the machine, and needs the time to draw.
-                play(
-                    {"  full, screen open, packed": ("full", packed)},
-                    swallows,
-                    f"screen {index}",
-                    pause + 0.2,
-                )
+                play(WATCHED, swallows, f"screen {index}", pause + 0.2)
             process = psutil.Process(agents["full"].process.pid)
             page.wait_for_timeout(3000)
             idle_percent, resident_mb = process.cpu_percent(20), process.memory_info().rss / 1e6

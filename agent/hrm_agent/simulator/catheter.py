@@ -20,11 +20,11 @@ def draw_spacing(rng: Generator) -> NDArray[np.float64]:
         case 1:
             dense = rng.choice([26, 28, 30, 30, 30])
             fine = np.arange(dense, dense + rng.choice([6, 6, 8]))
-            return np.array([*range(0, dense, 2), *fine, fine[-1] + rng.choice([3, 5, 5])], float)
+            return np.array([*range(0, dense, 2), *fine, fine[-1] + rng.choice([3, 5, 5])], np.float64)
         case 2:
             return np.arange(0, rng.uniform(36, 43), rng.choice([1.5, 2]))
         case _:
-            return np.arange(float(rng.integers(32, 45))) * rng.choice([1, 1, 1.2])
+            return np.arange(float(rng.integers(32, 45))) * float(rng.choice([1, 1, 1.2]))
 
 
 @dataclass(frozen=True, eq=False)
