@@ -58,7 +58,14 @@ class LabData:
 
     def fingerprint(self) -> str:
         """Changes when the studies, the labels or the way of reading them do."""
-        described = repr((self.folder.resolve(), self.names(), self.options)).encode()
+        names = self.names()
+        if has_store(self.folder):
+            with Archive(self.folder) as archive:
+                versions = [study.model_dump_json() for name in names if (study := archive.study(name))]
+        else:
+            stats = ((self.folder / name).stat() for name in names)
+            versions = [f"{each.st_size} {each.st_mtime_ns}" for each in stats]
+        described = repr((self.folder.resolve(), names, versions, self.options)).encode()
         return hashlib.sha256(described + (self.labels.read_bytes() if self.labels else b"")).hexdigest()[:12]
 
     def studies(self, sources: Counter[str], for_training: bool) -> Iterator[LabelledStudy]:

@@ -3,13 +3,19 @@ from collections import Counter
 
 import pytest
 
+from hrm_agent import wire
 from hrm_agent.errors import HrmError
+from hrm_agent.labels import Criteria
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.writing import write_recording
+from hrm_agent.service.folder import StateFolder
+from hrm_agent.service.shelf import Shelf
+from hrm_agent.service.worker import Worker
 from hrm_agent.simulator import simulate_recording
 from hrm_converters.corpus import Corpus, LabelledStudy
 from hrm_converters.lab import LabData
 from hrm_converters.label_table import read_labels
+from support.swallows import simulated
 
 CLEAN = "study,patient,swallow,type,irp_mmhg,diagnosis\na.csv,p1,2,weak,12.5,T1A\n"
 
@@ -87,3 +93,29 @@ def test_a_patients_studies_share_a_split(exports, tmp_path):
     table = Corpus.write(tmp_path, studies, seed=0).studies
     assert len(set(zip(table["patient"], table["split"], strict=True))) == 20
     assert Counter(table["split"].tolist()) == {0: 42, 1: 9, 2: 9}
+
+
+def test_a_correction_in_a_store_is_the_label_and_changes_the_fingerprint(tmp_path, bundle):
+    lab = LabData(tmp_path / "state", Options())
+    with StateFolder(lab.folder) as folder, folder.open_store() as store:
+        worker = Worker(folder, store, Shelf(store, bundle, None), Criteria(system="medtronic"))
+        worker.handle(
+            "swallow", wire.encode_swallow(wire.receive("S", "1", simulated()[0].swallow, "supine"))
+        )
+        before = lab.fingerprint()
+        assert lab.fingerprint() == before
+        worker.handle(
+            "command",
+            b'{"command_id": 1, "study_id": "S", "action": "set_type", "swallow_id": 1, "type": "weak"}',
+        )
+    assert lab.fingerprint() != before
+    (study,) = lab.studies(Counter(), for_training=False)
+    assert study.examples[0].labels.type == "weak"
+
+
+def test_a_file_exported_anew_changes_the_fingerprint(tmp_path):
+    lab = LabData(tmp_path, Options("medtronic"))
+    (tmp_path / "a.csv").write_text("1,2")
+    before = lab.fingerprint()
+    (tmp_path / "a.csv").write_text("1,2,3")
+    assert lab.fingerprint() != before

@@ -125,6 +125,13 @@ def test_a_backlog_is_judged_by_when_it_was_recorded(room):
     assert room.send(2, recorded_min=1).results[0].counted
 
 
+def test_a_delayed_swallow_counts_though_the_next_patient_overtook_it(room):
+    room.send(1, recorded_min=0)
+    assert not room.send(5, recorded_min=90).results[0].counted
+    assert room.send(2, recorded_min=1).results[0].counted
+    assert not room.send(4, recorded_min=89).results[0].counted
+
+
 def test_the_next_patient_stays_out_of_a_stale_study_until_it_is_reopened(room):
     room.send(1)
     room.minutes = 45

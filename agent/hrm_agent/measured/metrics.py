@@ -67,7 +67,9 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     edges_cm = np.concatenate(([z[0] - 0.5], (z[1:] + z[:-1]) / 2, [max(z[-1] + 0.5, marks.les_top)]))
     level = pressure - np.minimum(rest.usual_mmhg[span] - rest.chest_mmhg, _LARGEST_OFFSET_MMHG)
     inner = field.between(marks.ues + 2.5, marks.les_top - 0.5)
-    body = slice(max(inner.start - span.start, 0), max(inner.stop - span.start, 1))
+    body = slice(
+        min(max(inner.start - span.start, 0), len(z) - 1), min(max(inner.stop - span.start, 1), len(z))
+    )
     for edge in (body.start, body.stop - 1):  # A sphincter's fringe is no offset: bolus pressure replaces it.
         level[:, edge] = np.maximum(level[:, edge], pressure[:, edge])
     straining = strain(field, rest, marks)[start:stop] > STRAIN_MMHG

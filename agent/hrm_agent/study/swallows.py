@@ -101,4 +101,7 @@ def _too_late(study: Study, recorded_at: datetime | None, now: Moment) -> bool:
         return False
     # Swallows may arrive out of order, so the gap is taken to whichever end of the study is nearer.
     gap_s = max((recorded_at - max(times)).total_seconds(), (min(times) - recorded_at).total_seconds())
-    return gap_s > (0 if study.timed_out else study.idle_limit_s)
+    # A delayed swallow from before the pause belongs here. One from after it is held with the others.
+    held = [each.recorded_at for each in study.entries.values() if each.held]
+    after_pause = study.timed_out and not all(time and recorded_at < time for time in held)
+    return gap_s > (0 if after_pause else study.idle_limit_s)
