@@ -1,6 +1,7 @@
 """Times a 100 Hz swallow from the console's publish to the diagnosis reaching it, through Mosquitto.
 
-The contenders take turns on the same swallows, so that a busy moment hits them all alike.
+The contenders take turns on the same swallows, so that a busy moment hits them all alike. A round
+takes over a second, so each agent goes idle between swallows, as it does in a study.
 """
 
 import contextlib
@@ -123,10 +124,10 @@ def report(times_ms, first_ms):
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--studies", default=14, help="Of 15 swallows, for each contender.")
+@click.option("--studies", default=8, help="Of 15 swallows, for each contender.")
 @click.option("--starts", default=3, help="For the first swallow after a start.")
 @click.option("--stored", default=2000, help="Studies in the full store.")
-@click.option("--pause", default=0.03, help="Seconds before each swallow.")
+@click.option("--pause", default=0.11, help="Seconds before each swallow.")
 @click.option("--seed", default=900_000)
 def main(studies, starts, stored, pause, seed):
     patients = list(faultless_studies(studies, seed))
@@ -168,7 +169,7 @@ def main(studies, starts, stored, pause, seed):
             page.goto(agents["full"].screen_url)
             for index, swallows in enumerate(patients):
                 # The browser shares the machine, and needs the time to draw.
-                play(WATCHED, swallows, f"screen {index}", pause + 0.2)
+                play(WATCHED, swallows, f"screen {index}", pause + 0.15)
             process = psutil.Process(agents["full"].process.pid)
             page.wait_for_timeout(3000)
             idle_percent, resident_mb = process.cpu_percent(20), process.memory_info().rss / 1e6

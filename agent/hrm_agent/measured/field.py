@@ -1,5 +1,6 @@
 """A swallow made fit to read: at 10 Hz, with broken sensors bridged and heavy noise smoothed."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,7 +34,11 @@ class Field:
 
     @property
     def tip_cm(self) -> float:
-        return float(self.positions_cm[-1])
+        return self._levels_cm[-1]
+
+    @cached_property
+    def _levels_cm(self) -> list[float]:
+        return list(self.positions_cm.tolist())
 
     @cached_property
     def ordered(self) -> Floats:
@@ -46,7 +51,7 @@ class Field:
 
     def between(self, top_cm: float, bottom_cm: float) -> slice:
         """The sensors in a span, or the nearest one if it holds none."""
-        start, stop = self.positions_cm.searchsorted((top_cm - 1e-6, bottom_cm + 1e-6)).tolist()
+        start, stop = bisect(self._levels_cm, top_cm - 1e-6), bisect(self._levels_cm, bottom_cm + 1e-6)
         if start >= stop:
             start = int(np.abs(self.positions_cm - (top_cm + bottom_cm) / 2).argmin())
             stop = start + 1

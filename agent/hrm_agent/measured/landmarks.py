@@ -56,7 +56,8 @@ def gastric_level(les_bottom_cm: float, diaphragm_cm: float | None, tip_cm: floa
 def find_landmarks(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Landmarks:
     z = field.positions_cm
     blocks = field.pressure[: len(field.pressure) // _BLOCK_ROWS * _BLOCK_ROWS]
-    blocks = blocks.reshape(-1, _BLOCK_ROWS, len(z)).mean(axis=1)
+    blocks = blocks.reshape(-1, _BLOCK_ROWS, len(z))
+    blocks = np.full(_BLOCK_ROWS, 1 / _BLOCK_ROWS, np.float32) @ blocks
     first = rows(timing.onset_s) // _BLOCK_ROWS
     swallow = blocks[first : first + rows(14) // _BLOCK_ROWS]
 
@@ -64,9 +65,9 @@ def find_landmarks(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> L
     chest_ends = _crossing(z, following, _IN_CHEST, ues_cm)
     inversion = chest_ends and (_crossing(z, following, _IN_ABDOMEN, ues_cm) or chest_ends)
     crossing = (chest_ends, inversion) if chest_ends and inversion else None
-    junction = (
-        None if _curled(field, blocks) else _junction(field, rest, swallow, following, crossing, ues_cm)
-    )
+    # A tip that breathes with the abdomen has not doubled back.
+    curled = (following is None or following[-1] > _IN_ABDOMEN) and _curled(field, blocks)
+    junction = None if curled else _junction(field, rest, swallow, following, crossing, ues_cm)
     peaks = swallow.max(axis=0)
     if junction is None:
         return Landmarks(ues_cm, _transition(field, peaks, ues_cm, field.tip_cm), field.tip_cm)
@@ -162,7 +163,7 @@ def _junction(
     tone = usual - max(chest, gastric)
     let_go = np.minimum(usual - quantile(swallow[2:14], 0.2), usual - chest)
     wave = swallow.max(axis=0) - np.maximum(rest.high_mmhg, gastric + 10)
-    beyond = np.where(z[None, :] >= z[:, None] + 2.5, wave, 0).max(axis=1)
+    beyond = np.maximum.accumulate(np.append(wave, 0)[::-1])[::-1][z.searchsorted(z + 2.5)]
 
     score = np.minimum(tone, 12) + 0.15 * np.minimum(tone, 60) + np.minimum(let_go, 12)
     score -= 0.5 * (beyond - 15).clip(0, 50)

@@ -44,15 +44,19 @@ def gastric_pressure(field: Field, gastric_cm: float) -> Array:
 
 
 def strain(field: Field, rest: Rest, marks: Landmarks) -> Array:
-    """For each row, the rise that the stomach and the chest share."""
+    """For each row, the rise that the stomach and the chest share, exact wherever it is a strain."""
     if marks.gastric is None:
         return np.zeros(len(field.pressure), np.float32)
     stomach, body = (
         field.between(marks.gastric, field.tip_cm),
         field.between(marks.ues + 4, marks.les_top - 2),
     )
-    rise = field.pressure - rest.usual_mmhg
-    return np.asarray(np.minimum(rise[:, stomach].min(axis=1), rise[:, body].min(axis=1) + 5))
+    in_stomach = (field.pressure[:, stomach] - rest.usual_mmhg[stomach]).min(axis=1)
+    if in_stomach.max() <= STRAIN_MMHG:
+        return np.asarray(in_stomach)
+    return np.asarray(
+        np.minimum(in_stomach, (field.pressure[:, body] - rest.usual_mmhg[body]).min(axis=1) + 5)
+    )
 
 
 def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measured:

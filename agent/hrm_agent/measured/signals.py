@@ -18,9 +18,9 @@ def rows(seconds: float) -> int:
 
 def quantile(values: Array, share: float, axis: int = 0) -> Array:
     place = share * (values.shape[axis] - 1)
-    ordered = np.sort(values, axis)
-    low = ordered.take(int(place), axis)
-    return np.asarray(low + (place % 1) * (ordered.take(int(place) + 1, axis) - low) if place % 1 else low)
+    ordered = np.sort(values, axis).swapaxes(0, axis)
+    low = ordered[int(place)]
+    return np.asarray(low + (place % 1) * (ordered[int(place) + 1] - low) if place % 1 else low)
 
 
 def median(values: Array) -> float:
