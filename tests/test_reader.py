@@ -90,6 +90,9 @@ def test_the_networks_read_shapes_that_they_never_trained_on(bundle):
     assert normal.irp_mmhg < 12 and achalasia.irp_mmhg > 25
 
 
-def test_neither_reader_gives_an_irp_short_of_the_junction(bundle):
-    reading = read_swallow(drawn(positions_cm=np.arange(26)), bundle)
+@pytest.mark.parametrize(
+    "swallow", [drawn(positions_cm=np.arange(26)), replace(drawn(), pressure=drawn().pressure[: 12 * 50])]
+)
+def test_neither_reader_gives_an_irp_short_of_the_junction_or_of_10_s(bundle, swallow):
+    reading = read_swallow(swallow, bundle)
     assert (reading.learned.irp_mmhg, reading.measured.irp_mmhg) == (None, None)

@@ -27,7 +27,9 @@ class Learned(Record):
 
     type: SwallowType
     pressurization: Pressurization
-    irp_mmhg: float | None = Field(description="Null when the catheter does not cross the junction.")
+    irp_mmhg: float | None = Field(
+        description="Null, like the measured one, when the junction or its 10 s are missing."
+    )
     type_probabilities: dict[SwallowType, float]
     pressurization_probabilities: dict[Pressurization, float]
 

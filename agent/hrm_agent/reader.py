@@ -18,5 +18,5 @@ def read_swallow(
     measured, picture = examined.measured, picture_of(examined)
     learned = None
     if measured is not None and picture is not None:
-        learned = bundle.read(picture, crossed=measured.sleeve_cm is not None)
+        learned = bundle.read(picture, with_irp=measured.irp_mmhg is not None)
     return Reading(usable=usable(examined.notes), notes=examined.notes, learned=learned, measured=measured)

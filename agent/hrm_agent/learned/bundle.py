@@ -76,8 +76,10 @@ class Bundle:
                 raise BundleError(folder, f"the {name} model does not give its known answers")
         return cls(manifest, models)
 
-    def read(self, picture: Picture, crossed: bool) -> Learned:
-        return as_learned({task: network(picture) for task, network in self.models.networks.items()}, crossed)
+    def read(self, picture: Picture, with_irp: bool) -> Learned:
+        return as_learned(
+            {task: network(picture) for task, network in self.models.networks.items()}, with_irp
+        )
 
     def diagnose(self, primary: Sequence[Learned], secondary: Sequence[Learned], criteria: Criteria) -> Blend:
         if all(each.irp_mmhg is None for each in primary):

@@ -65,11 +65,11 @@ def shares(names: tuple[Name, ...], probabilities: Floats) -> dict[Name, float]:
     return {name: round(share, 4) for name, share in zip(names, probabilities.tolist(), strict=True)}
 
 
-def as_learned(outputs: Mapping[Task, Floats], crossed: bool = True) -> Learned:
+def as_learned(outputs: Mapping[Task, Floats], with_irp: bool = True) -> Learned:
     return Learned(
         type=SWALLOW_TYPES[outputs["type"].argmax()],
         pressurization=PRESSURIZATIONS[outputs["pressurization"].argmax()],
-        irp_mmhg=round(float(outputs["irp"][0]), 1) if crossed else None,
+        irp_mmhg=round(float(outputs["irp"][0]), 1) if with_irp else None,
         type_probabilities=shares(SWALLOW_TYPES, softmax(outputs["type"])),
         pressurization_probabilities=shares(PRESSURIZATIONS, softmax(outputs["pressurization"])),
     )

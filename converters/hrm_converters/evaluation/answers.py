@@ -76,7 +76,7 @@ def learned_answers(
 ) -> Answers:
     """`read` stands in for the bundle's own networks."""
     pictures = [example.picture for study in studies for example in study.examples]
-    swallows = read(pictures) if read else [bundle.read(picture, crossed=True) for picture in pictures]
+    swallows = read(pictures) if read else [bundle.read(picture, with_irp=True) for picture in pictures]
     remaining = iter(swallows)
     members: dict[str, list[list[float]]] = {}
     early: dict[int, list[list[float]]] = {length: [] for length in LENGTHS}
