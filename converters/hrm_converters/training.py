@@ -134,7 +134,9 @@ def _corpus(run: Path, recipe: Recipe) -> Corpus:
         studies = itertools.chain(own(), training_studies(recipe.studies, recipe.seed))
         return Corpus.write(run / CORPUS, studies, recipe.seed)
     except HrmError:
-        shutil.rmtree(run)  # Nothing was trained, and the mended data will need the folder.
+        # Nothing was trained, and the mended data will need the folder.
+        shutil.rmtree(run / CORPUS)
+        (run / _RECIPE).unlink()
         raise
 
 
