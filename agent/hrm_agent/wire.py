@@ -5,6 +5,7 @@ import difflib
 import itertools
 import json
 import re
+import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -25,6 +26,7 @@ _ID: TypeAdapter[str] = TypeAdapter(messages.Id)
 _SWALLOW_FIELDS = frozenset(SwallowMessage.model_fields)
 _COMMAND_FIELDS = frozenset(name for model in get_args(get_args(Command)[0]) for name in model.model_fields)
 _MOST_FIELDS = 64
+_kept = threading.local()
 _DTYPES: dict[str, np.dtype[Any]] = {"int16": np.dtype("<i2"), "float32": np.dtype("<f4")}
 # simdjson's quick path takes only numbers, so null is first rewritten to one that no sensor gives.
 _NULL = re.compile(rb"null(?<!\\null)")
@@ -157,7 +159,7 @@ def _document(payload: bytes) -> simdjson.Object:
             "Send the packed form, or a shorter window.",
         )
     try:
-        document = simdjson.Parser().parse(payload)
+        document = _parse(payload)
     except UnicodeDecodeError:
         raise Refused("invalid_json", "The message is not UTF-8 text.") from None
     except (ValueError, RuntimeError) as error:
@@ -167,6 +169,16 @@ def _document(payload: bytes) -> simdjson.Object:
     if not isinstance(document, simdjson.Object):
         raise Refused("invalid_json", "The message must be one JSON object.")
     return document
+
+
+def _parse(payload: bytes) -> object:
+    """Each thread keeps its parser, whose buffers take longer to map afresh than to fill."""
+    with contextlib.suppress(
+        AttributeError, RuntimeError
+    ):  # There is none yet, or its last document is in use.
+        return _kept.parser.parse(payload)
+    _kept.parser = simdjson.Parser()
+    return _kept.parser.parse(payload)
 
 
 def _fields(document: simdjson.Object, known: Collection[str]) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """The `hrm-convert` command."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from hrm_agent.allocator import keep_freed
 from hrm_agent.cli import PlainErrors
 from hrm_agent.cli.recording_options import recording_options
 from hrm_agent.errors import HrmError
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 _STUDIES = 10_000
 _MIXED_IN = 300
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -43,11 +41,8 @@ def _need(library: str) -> None:
 
 def _prepare_tensorflow() -> None:
     _need("tensorflow")
-    if platform.libc_ver()[0] == "glibc":
-        # By default each step's large buffers go back to the kernel and are faulted in again,
-        # which makes training three times slower.
-        for setting in (_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, 256 << 20)
+    # Without this, faulting in each step's buffers makes training three times slower.
+    keep_freed(block_bytes=256 * 2**20, spare_bytes=256 * 2**20)
 
 
 def _lab_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,14 +4,12 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-import numpy as np
 import structlog
 
+from hrm_agent.allocator import keep_freed
 from hrm_agent.errors import HrmError
 from hrm_agent.service.agent import Agent
 from hrm_agent.service.settings import Settings
-
-_REUSED_BYTES = 8 * 2**20
 
 log = structlog.get_logger()
 
@@ -20,16 +18,11 @@ log = structlog.get_logger()
 def room(settings: Settings, *, uncovered: bool = False) -> Iterator[tuple[Agent, str | None]]:
     """Yields the agent, ready to `run`, and the address of its screen."""
     with Agent.open(settings) as agent, _screen(agent, settings, uncovered) as url:
-        _warm_up()
+        # A swallow's buffers are reused, and those of a huge message do not linger.
+        keep_freed(block_bytes=2 * 2**20, spare_bytes=8 * 2**20)
         # A full collection would walk every imported object, in the middle of some swallow.
         gc.freeze()
         yield agent, url
-
-
-def _warm_up() -> None:
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands each
-    # swallow's buffers back to the kernel, and faults them in again for the next.
-    np.empty(_REUSED_BYTES, np.uint8)
 
 
 @contextlib.contextmanager
