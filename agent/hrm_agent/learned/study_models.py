@@ -43,10 +43,6 @@ def ann_weights(saved: bytes) -> list[Floats]:
 class StudyModels:
     def __init__(self, booster: bytes, ann: bytes) -> None:
         self._booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(booster))
-        # Handing XGBoost a base margin costs more than its trees do. So it is added afterwards,
-        # in place of the intercept that XGBoost uses without one.
-        blank = np.zeros((1, self._booster.num_features()), np.float32)
-        self._intercept = self._margin(blank) - self._margin(blank, np.zeros((1, len(LABELS)), np.float32))
         weights = ann_weights(ann)
         self._layers = list(zip(weights[::2], weights[1::2], strict=True))
 
@@ -58,15 +54,11 @@ class StudyModels:
         kernel, bias = self._layers[-1]
         return {
             "rule": rule_answers(features),
-            "xgboost": softmax(self._margin(features) - self._intercept + rule_margin(features)),
+            "xgboost": self._booster.inplace_predict(
+                features, base_margin=rule_margin(features), validate_features=False
+            ),
             "ann": softmax(signal @ kernel + bias),
         }
-
-    def _margin(self, features: Floats, base: Floats | None = None) -> Floats:
-        margin: Floats = self._booster.inplace_predict(
-            features, predict_type="margin", base_margin=base, validate_features=False
-        )
-        return margin
 
 
 def blend(members: Mapping[Member, Floats], precision: Mapping[Member, list[float]]) -> Floats:
