@@ -48,9 +48,7 @@ class Console:
         return self._status
 
     def send(self, received: wire.Received) -> Result | Rejected:
-        return self.send_payload(
-            received.header.study_id, received.header.swallow_id, wire.encode_swallow(received)
-        )
+        return self.send_payload(received.study_id, received.header.swallow_id, wire.encode_swallow(received))
 
     def send_payload(self, study_id: str, swallow_id: str, payload: bytes) -> Result | Rejected:
         self._publish(study_id, "swallow", payload)

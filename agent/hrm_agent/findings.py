@@ -102,8 +102,3 @@ class Verdict(Record):
     needs_review: bool
     review_reasons: list[ReviewReason]
     model: ModelInfo
-
-
-def percent(probability: float) -> str:
-    """No model is ever certain, so none is shown as if it were."""
-    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"

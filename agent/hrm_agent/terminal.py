@@ -2,9 +2,8 @@
 
 import click
 
-from hrm_agent.findings import percent
-from hrm_agent.labels import OUTCOME_NAMES
 from hrm_agent.messages import Answer, Diagnosis, Progress, Rejected, Result
+from hrm_agent.wording import fixed, percent, readings, tally
 
 
 def plain(text: str) -> str:
@@ -19,7 +18,7 @@ def show(answer: Answer) -> None:
         show_diagnosis(answer)
     elif isinstance(answer, Diagnosis):
         caveat = f"models trained on {answer.model.trained_on}; research only"
-        say(f"    provisional diagnosis ({_counts(answer)}): {_headline(answer)} [{caveat}]", dim=True)
+        say(f"    provisional diagnosis ({tally(answer.counts)}): {_headline(answer)} [{caveat}]", dim=True)
     elif isinstance(answer, Rejected):
         subject = f"Swallow {answer.swallow_id}" if answer.swallow_id else "A message"
         say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
@@ -32,14 +31,13 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
     click.echo()
     if diagnosis.conclusion:
         say(f"Physician's conclusion: {diagnosis.conclusion}", bold=True)
-    heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({_counts(diagnosis)})"
+    heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({tally(diagnosis.counts)})"
     say(f"{heading}: {_headline(diagnosis)}", bold=True)
+    *chicago, learned = readings(diagnosis)
     if blend.label:
-        say(f"  Learned reader  {blend.name} ({blend.label}, {percent(blend.probabilities[blend.label])})")
-    if measured.v3 and measured.v4:
-        say(f"  Chicago 3.0     {OUTCOME_NAMES[measured.v3]}")
-        caveat = "" if measured.conclusive else " (inconclusive)"
-        say(f"  Chicago 4.0     {OUTCOME_NAMES[measured.v4]}{caveat}")
+        say(f"  {learned.title:<16}{blend.name} ({blend.label}, {percent(blend.probabilities[blend.label])})")
+    for each in chicago if measured.label else ():
+        say(f"  {each.title:<16}{each.name}")
     for reason in dict.fromkeys(measured.reasons):
         say(f"  - {reason}")
     for doubt in diagnosis.review_reasons:
@@ -53,13 +51,13 @@ def _show_result(result: Result) -> None:
         line += "  NOT COUNTED"
     if measured := result.measured:
         line += (
-            f"  {measured.type:<16}  IRP {_number(measured.irp_mmhg):>4} mmHg"
-            f"  DCI {measured.dci:>5.0f}  DL {_number(measured.dl_s):>4} s"
+            f"  {measured.type:<16}  IRP {fixed(measured.irp_mmhg):>4} mmHg"
+            f"  DCI {measured.dci:>5.0f}  DL {fixed(measured.dl_s):>4} s"
         )
         if measured.pressurization != "normal":
             line += f"  {measured.pressurization}"
     if learned := result.learned:
-        line += f"  | learned: {learned.type}, IRP {_number(learned.irp_mmhg)}"
+        line += f"  | learned: {learned.type}, IRP {fixed(learned.irp_mmhg)}"
     if result.clinician_type:
         line += f"  | clinician: {result.clinician_type}"
     say(line, fg=None if result.counted else "yellow")
@@ -71,14 +69,6 @@ def _headline(diagnosis: Diagnosis) -> str:
     if diagnosis.blend.name is None:
         return "none can be given"
     return "needs review" if diagnosis.needs_review else diagnosis.blend.name
-
-
-def _counts(diagnosis: Diagnosis) -> str:
-    return ", ".join(f"{count} {position}" for position, count in diagnosis.counts.items())
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1f}"
 
 
 def say(line: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> None:

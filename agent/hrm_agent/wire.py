@@ -46,6 +46,10 @@ class Received:
     digest: str
     """Of all that the readings depend on, however the message was laid out."""
 
+    @property
+    def study_id(self) -> str:
+        return self.header.study_id
+
 
 def decode_swallow(payload: bytes) -> Received:
     fields = _fields(_document(payload), _SWALLOW_FIELDS)

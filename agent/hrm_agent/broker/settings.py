@@ -1,6 +1,5 @@
 """Where the broker is, and how to be let in."""
 
-import ipaddress
 import os
 import ssl
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hrm_agent.errors import HrmError
+from hrm_agent.hosts import is_loopback
 
 
 class BrokerSettings(BaseSettings):
@@ -118,13 +118,6 @@ class BrokerSettings(BaseSettings):
                     f"({error.strerror})."
                 ) from None
         return context
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def secret(name: str, value: SecretStr | None, file: Path | None) -> str | None:

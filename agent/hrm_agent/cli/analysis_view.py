@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hrm_agent.analysis import Analysis, TimedResult
-from hrm_agent.export.readings import readings
 from hrm_agent.terminal import plain, say, show_diagnosis
+from hrm_agent.wording import fixed, readings
 
 Outcome = TypeVar("Outcome")
 
@@ -106,12 +106,8 @@ def _row(result: TimedResult) -> tuple[str, ...]:
     if measured:
         kind = f"{result.clinician_type} (clinician)" if result.clinician_type else measured.type
         numbers = map(
-            _number, (measured.irp_mmhg, measured.dci, measured.dl_s, measured.break_cm), (1, 0, 1, 1)
+            fixed, (measured.irp_mmhg, measured.dci, measured.dl_s, measured.break_cm), (1, 0, 1, 1)
         )
         cells += [kind, *numbers, measured.pressurization]
-        cells += [learned.type, _number(learned.irp_mmhg, 1)] if learned else []
+        cells += [learned.type, fixed(learned.irp_mmhg)] if learned else []
     return (*cells, *["-"] * (len(_HEAD[0]) - len(cells)))
-
-
-def _number(value: float | None, decimals: int) -> str:
-    return "-" if value is None else f"{value:.{decimals}f}"

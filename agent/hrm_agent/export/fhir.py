@@ -8,11 +8,11 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from hrm_agent.export.readings import readings
 from hrm_agent.export.tables import median_irp_mmhg
 from hrm_agent.labels import POSITIONS
 from hrm_agent.messages import Result
 from hrm_agent.study.record import Study
+from hrm_agent.wording import readings, tally
 
 Json = dict[str, Any]
 
@@ -75,8 +75,7 @@ def _conclusion(study: Study) -> Iterator[str]:
             yield " ".join(["Needs review.", *(reason.message for reason in diagnosis.review_reasons)])
         yield from (f"{each.title}: {each.name}." for each in readings(diagnosis) if each.value)
         yield " ".join(diagnosis.measured.reasons)
-    counts = " and ".join(f"{count} {position}" for position, count in study.counts.items())
-    yield f"Stage: {study.stage}, with {counts} swallows counted. System: {study.criteria.system}."
+    yield f"Stage: {study.stage}. Counted: {tally(study.counts)}. System: {study.criteria.system}."
     yield study.model.notice
 
 

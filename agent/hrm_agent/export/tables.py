@@ -11,7 +11,7 @@ from hrm_agent.errors import HrmError
 from hrm_agent.export.files import private_file
 from hrm_agent.findings import Record
 from hrm_agent.labels import POSITIONS, Position
-from hrm_agent.measured.chicago import Observed, Tally
+from hrm_agent.measured.chicago import Tally
 from hrm_agent.messages import Result
 from hrm_agent.study.record import Study
 
@@ -84,7 +84,7 @@ def is_table(path: Path) -> bool:
 
 def median_irp_mmhg(study: Study, position: Position) -> float | None:
     counted = (each.measured for each in study.results if each.counted and each.position == position)
-    return Tally([Observed.of(each, None) for each in counted if each]).irp_mmhg
+    return Tally.of_measured(filter(None, counted)).irp_mmhg
 
 
 def _fields(record: Record | None, names: tuple[str, ...], prefix: str = "") -> Cells:

@@ -48,10 +48,6 @@ def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
     return criteria, messages
 
 
-def study_id(message: Received | Command) -> str:
-    return message.header.study_id if isinstance(message, Received) else message.study_id
-
-
 def renamed(message: Received | Command, new_id: str) -> Received | Command:
     if isinstance(message, Received):
         return replace(message, header=message.header.model_copy(update={"study_id": new_id}))

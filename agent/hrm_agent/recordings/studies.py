@@ -48,7 +48,7 @@ def with_id(study: FileStudy, study_id: str) -> FileStudy:
 
 def _from_saved(text: str, options: Options) -> FileStudy:
     own, messages = saved.parse(text)
-    study_ids = set(map(saved.study_id, messages))
+    study_ids = {message.study_id for message in messages}
     if len(study_ids) != 1:
         raise HrmError(f"The file must hold the messages of one study, and holds those of {len(study_ids)}.")
     notices: list[str] = []

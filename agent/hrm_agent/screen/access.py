@@ -1,31 +1,19 @@
 """Who may reach the screen. Nothing here imports the web library, so that settings can be checked quickly."""
 
 import hmac
-import ipaddress
 import socket
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from hrm_agent.errors import HrmError
+from hrm_agent.hosts import as_address, is_loopback
 
 SHORTEST_TOKEN = 12
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
-
-
-def _loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host == "localhost"
-
-
 def check_exposure(host: str, token: str | None, allowed_hosts: Sequence[str] = ()) -> None:
     """Refuses a screen that other machines could reach, directly or through a proxy, with no password."""
-    if token is None and (allowed_hosts or not _loopback(host)):
+    if token is None and (allowed_hosts or not is_loopback(host)):
         raise HrmError(
             f"Other machines could reach the screen at {', '.join(allowed_hosts) or host}, so it needs a "
             "password: set http_token (HRM_HTTP_TOKEN), or keep the screen on 127.0.0.1."
@@ -38,7 +26,7 @@ class Access:
     def __init__(self, host: str, token: str | None, allowed_hosts: Sequence[str]) -> None:
         check_exposure(host, token, allowed_hosts)
         self._token = token
-        self._exposed = not _loopback(host)
+        self._exposed = not is_loopback(host)
         own = socket.gethostname()
         names = [*allowed_hosts, *([host, own, f"{own}.local"] if self._exposed else [])]
         self._names = {name.lower() for name in names}
@@ -49,7 +37,7 @@ class Access:
             name = urlsplit(f"//{header}").hostname or ""
         except ValueError:
             return False
-        return _loopback(name) or name in self._names or (self._exposed and _address(name) is not None)
+        return is_loopback(name) or name in self._names or (self._exposed and as_address(name) is not None)
 
     @property
     def session(self) -> str:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 from typing import Literal
 
+from hrm_agent import wording
 from hrm_agent.findings import Measured
 from hrm_agent.labels import HYPERCONTRACTILE_DCI, LARGE_BREAK_CM, PREMATURE_DL_S, WEAK_DCI
 
 MISSING = "\N{EN DASH}"
+fixed = partial(wording.fixed, missing=MISSING)
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,6 @@ class Measure:
 def median_of(values: Iterable[float | None]) -> float | None:
     present = [value for value in values if value is not None]
     return round(median(present), 2) if present else None
-
-
-def fixed(value: float | None, digits: int) -> str:
-    return MISSING if value is None else f"{value:z.{digits}f}"
 
 
 def measures(swallows: Sequence[Measured], irp_cutoff_mmhg: float) -> list[Measure]:

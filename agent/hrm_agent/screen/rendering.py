@@ -10,9 +10,10 @@ import jinja2
 import pybase64
 
 from hrm_agent import labels
-from hrm_agent.findings import LandmarkName, MovableLandmark, percent
+from hrm_agent.findings import LandmarkName, MovableLandmark
 from hrm_agent.screen import plot
 from hrm_agent.screen.measures import fixed
+from hrm_agent.wording import percent
 
 STATIC = Path(__file__).with_name("static")
 

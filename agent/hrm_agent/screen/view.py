@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from hrm_agent import messages
+from hrm_agent import messages, wording
 from hrm_agent.findings import Measured, Note
 from hrm_agent.labels import MIN_PRIMARY_SWALLOWS, Position
 from hrm_agent.screen.measures import Measure, measures
@@ -99,7 +99,7 @@ class StudyView:
 
     @property
     def tally(self) -> str:
-        return ", ".join(f"{count} {position}" for position, count in self.record.counts.items())
+        return wording.tally(self.record.counts)
 
     @property
     def too_few(self) -> bool:

@@ -97,8 +97,7 @@ class Worker:
                     "`hrm-agent refused` recovers it.",
                 )
             message = wire.decode_swallow(payload) if topic == "swallow" else wire.decode_command(payload)
-            study_id = message.header.study_id if isinstance(message, wire.Received) else message.study_id
-            current = self.current
+            study_id, current = message.study_id, self.current
             before = current if current and current.study_id == study_id else self._store.study(study_id)
             if before is None and not isinstance(message, wire.Received | Start):
                 raise Refused("unknown_study", "study_id: this station has no such study.")
