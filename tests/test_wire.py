@@ -83,7 +83,9 @@ def test_a_message_past_a_limit_is_refused():
 
 
 def test_a_misspelt_field_is_refused_and_a_foreign_one_is_dropped():
-    assert refusal(wire.decode_swallow, GOOD | {"Bolus": "dry"}).message.startswith("bolus")
+    assert refusal(wire.decode_swallow, GOOD | {"Bolus": "dry"}).message.startswith(
+        "bolus: the message has 'Bolus'"
+    )
     assert refusal(wire.decode_swallow, GOOD | {"sensor_positions": [0]}).message.startswith(
         "sensor_positions_cm"
     )

@@ -22,6 +22,6 @@ def play(
     if finish:
         console.command(study_id, "finish", swallow_ids=list(range(1, len(study.swallows) + 1)))
     diagnosis = console.diagnosis(study_id)
-    if diagnosis and diagnosis.stage == "provisional":
+    if diagnosis:
         terminal.show_diagnosis(diagnosis)
     return diagnosis

@@ -27,8 +27,8 @@ def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
         system = console.wait_for_agent().system
         if system != study.criteria.system:
             raise Unwelcome(
-                f"The file is from a {study.criteria.system} system, but this station's agent applies the "
-                f"IRP limits of {system}. Use a station with that system, or hrm-agent analyze."
+                f"The file or --system says {study.criteria.system}, but this station's agent applies the "
+                f"IRP limits of {system}. Use a station with the file's system, or hrm-agent analyze."
             )
         say(f"Study {study.study_id}: {len(study.swallows)} swallows")
         for notice in study.notices:
@@ -43,15 +43,14 @@ def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
         diagnosis = console.diagnosis(study.study_id)
     if diagnosis is None:
         click.echo("No swallow could be counted, so there is no diagnosis.")
-    elif diagnosis.stage == "provisional":
-        # Any other was printed whole as it came.
+    else:
         show_diagnosis(diagnosis)
 
 
 def _check(answer: object) -> None:
     if isinstance(answer, Rejected):
-        passing = answer.code in ("unavailable", "model_unavailable")
-        raise (HrmError if passing else Unwelcome)(f"The agent refused a message. {answer.message}")
+        error = HrmError if answer.code == "model_unavailable" else Unwelcome
+        raise error(f"The agent refused a message. {answer.message}")
 
 
 def keep_publishing(watcher: Watcher, broker: BrokerSettings, finish: bool) -> None:

@@ -167,7 +167,7 @@ def _document(payload: bytes) -> simdjson.Object:
     except UnicodeDecodeError:
         raise Refused("invalid_json", "The message is not UTF-8 text.") from None
     except (ValueError, RuntimeError) as error:
-        cause = str(error).partition(": ")[2] or str(error)
+        cause = (str(error).partition(": ")[2] or str(error)).partition(" This is a fatal")[0]
         hint = " Write a missing sample as null: JSON has no NaN." if b"NaN" in payload else ""
         raise Refused("invalid_json", f"The message is not JSON. {cause.rstrip('.')}.{hint}") from None
     if not isinstance(document, simdjson.Object):
@@ -196,7 +196,7 @@ def _fields(document: simdjson.Object, known: Collection[str]) -> dict[str, Any]
     for name in names:
         # Passing over a misspelt `bolus` or `sensor_positions_cm` would give a wrong reading.
         if name not in known and (meant := difflib.get_close_matches(name[:64].lower(), absent, 1, 0.82)):
-            raise _invalid(meant[0], "the message has a field that is spelt almost, but not quite, like this")
+            raise _invalid(meant[0], f"the message has {name!r}, which is spelt almost, but not quite, alike")
     return {name: value for name in names if name in known and (value := document[name]) is not None}
 
 

@@ -52,7 +52,8 @@ def test_replay_and_analyze_agree_and_a_second_replay_changes_nothing(tmp_path, 
     runs = [cli("replay", path, "--broker", broker.url) for _ in range(2)]
 
     assert [run.returncode for run in runs] == [0, 0]
-    assert "final diagnosis" in runs[0].stdout
+    for run in runs:
+        assert "Chicago 4.0" in run.stdout.rpartition("Swallow 15")[2].partition("final diagnosis")[2]
     heard_as_analysed(client, analyze(path))
     assert "Surname" not in agent.log + json.dumps(client.heard) + runs[0].stdout
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hrm_agent.recordings.annotations import Annotation, Mark, position_at, swallow_marks
+from hrm_agent.recordings.annotations import Annotation, Mark, never_begun, position_at, swallow_marks
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,10 @@ from hrm_agent.recordings.annotations import Annotation, Mark, position_at, swal
         ("Multiple wet swallows", "mrs", None),
         ("Resting1", None, None),
         ("Swallow 2 end", None, None),
+        ("Patient asked not to swallow", None, None),
+        ("Not a swallow", None, None),
+        ("Didn't swallow, upright", None, "upright"),
+        ("Wet swallow 1 (cough)", "wet", None),
         ("Mrs Surname", None, None),
     ],
 )
@@ -41,6 +45,14 @@ def test_text_describes_the_marker_beside_it():
 
     assert marks == [Mark(30), Mark(60, "mrs"), Mark(120), Mark(150, "dry")]
     assert [position_at(mark.at_s, annotations) for mark in marks] == [None, None, "upright", "upright"]
+
+
+def test_the_end_of_a_swallow_that_was_never_marked_is_noticed():
+    texts = {10: "Swallow 1", 25: "Swallow 1 end", 45: "Wet swallow 2 done", 90: "End of study"}
+    annotations = [Annotation.of(text, at_s) for at_s, text in texts.items()]
+
+    assert swallow_marks([], annotations) == [Mark(10)]
+    assert never_begun([Mark(10)], annotations) == 1
 
 
 def test_a_column_filled_on_every_row_describes_swallows_but_marks_none():

@@ -45,6 +45,16 @@ def test_an_export_is_recognised_by_content_and_read_back(tmp_path, layout):
     assert marks_s(study) == pytest.approx(made.onsets_s, abs=0.05)
 
 
+@pytest.mark.parametrize(("on", "off"), [("1", "0"), ("x", ""), ("TRUE", "FALSE"), (" Yes", " no")])
+def test_a_marker_may_be_a_tick(on, off):
+    lines = table(np.arange(6) / 10).splitlines()
+    ticks = ["marker", off, on, off, off, on, on]
+
+    recording = parse_recording("\n".join(f"{line},{tick}" for line, tick in zip(lines, ticks, strict=True)))
+
+    assert (recording.markers_s, recording.annotations) == ([0.1, 0.4], [])
+
+
 def cells(change, separator=","):
     return lambda text: "\n".join(
         separator.join(change([cell.strip() for cell in re.split("[,\t]", line)]))

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from hrm_agent.labels import LABEL_NAMES, MIN_PRIMARY_SWALLOWS, OUTCOME_NAMES
 from support.browser import LARGE, SMALL, new_page
+from support.swallows import spoilt
 
 ANY_DISORDER = re.compile("|".join(map(re.escape, [*LABEL_NAMES.values(), *OUTCOME_NAMES.values()])))
 
@@ -88,6 +89,22 @@ def test_a_refused_message_shows_until_the_next_swallow(room, page, patient):
     expect(page.locator(".guide.attention")).to_contain_text(f"Swallow 1 was refused. {rejected.message}")
     room.send(2, patient.swallows[1])
     expect(page.locator(".guide h2")).to_have_text("8 more supine")
+
+
+def test_a_refused_command_hides_neither_a_spoilt_nor_a_lost_swallow(room, page, patient):
+    def refused(study_id):
+        room.client.command(study_id, "exclude", swallow_id="absent")
+        room.client.next("rejected", swallow_id="absent")
+        page.goto(room.url)
+        return page.locator(".guide")
+
+    room.send(1, patient.swallows[0])
+    expect(refused("never begun")).not_to_contain_text("refused")
+    expect(refused(room.study_id)).to_contain_text("A command from the console was refused")
+    room.send(2, spoilt("cough")[0])
+    expect(refused(room.study_id)).to_contain_text("Swallow 2 does not count")
+    room.send(1, patient.swallows[1])
+    expect(refused(room.study_id)).to_contain_text("Swallow 1 was refused")
 
 
 def test_counts_down_from_the_swallow_itself(room, page, patient):

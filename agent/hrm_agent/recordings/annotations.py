@@ -8,6 +8,7 @@ from hrm_agent.labels import Bolus, Position
 
 _SAME_MOMENT_S = 0.5
 _LONGEST_EVENT_S = 45
+_LONGEST_SWALLOW_S = 25
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -30,7 +31,8 @@ _POSITIONS: dict[Position, re.Pattern[str]] = {
     "supine": _words(r"supine|lying|lies? down|recumbent"),
     "upright": _words(r"upright|erect|sits?|sat up|sitting|seated|standing"),
 }
-_DENIAL = _words(r"end|ends|stop|finished|done|(no|not|don.?t) swallow\w*")
+_ENDING = _words(r"end|ends|ended|stop|finished|done")
+_DENIAL = _words(r"(no|not|never|without|don.?t|didn.?t|can.?t|cannot|unable)( to| a| any)? swallow\w*")
 _NOT_TAKEN = _words(r"(no(?! ?#?\d)|not|cannot|can.?t|unable|refus\w*|skip\w*) .*")
 _OTHER_EVENT = _words(r"rest(ing)?|baseline|basal|landmarks?|cough\w*|belch\w*|breath\w*|calibrat\w*")
 
@@ -44,21 +46,23 @@ class Annotation:
     position: Position | None
     other_event: bool
     """It names something that is not a swallow, such as the resting period."""
+    ends_swallow: bool
 
     @classmethod
     def of(cls, text: str, at_s: float, until_s: float | None = None) -> "Annotation":
         text = " ".join(text.replace("_", " ").split())
-        denied = bool(_DENIAL.search(text))
-        bolus = next((name for name, words in _BOLUSES.items() if words.search(text) and not denied), None)
+        ending, denied = bool(_ENDING.search(text)), bool(_DENIAL.search(text))
+        swallow = next((name for name, words in _BOLUSES.items() if words.search(text) and not denied), None)
+        bolus = None if ending else swallow
         # "Supine to upright" and "Supine done, now upright" both end upright.
         clauses = re.split(r"[,;.]| - ", text)
-        begun = " ".join(_NOT_TAKEN.sub("", each) for each in clauses if not _DENIAL.search(each))
+        begun = " ".join(_NOT_TAKEN.sub("", each) for each in clauses if not _ENDING.search(each))
         named = [
             (found.start(), name) for name, words in _POSITIONS.items() for found in words.finditer(begun)
         ]
         position = max(named)[1] if named else None
-        other_event = bolus is None and (denied or bool(_OTHER_EVENT.search(text)))
-        return cls(at_s, at_s if until_s is None else until_s, bolus, position, other_event)
+        other_event = bolus is None and (ending or denied or bool(_OTHER_EVENT.search(text)))
+        return cls(at_s, at_s if until_s is None else until_s, bolus, position, other_event, swallow != bolus)
 
     @property
     def understood(self) -> bool:
@@ -96,6 +100,12 @@ def unread(marks: Sequence[Mark], annotations: Sequence[Annotation]) -> int:
     """How many of the marks have text beside them, and none that is understood."""
     beside = ([each.understood for each in annotations if each.covers(mark.at_s)] for mark in marks)
     return sum(bool(texts) and not any(texts) for texts in beside)
+
+
+def never_begun(marks: Sequence[Mark], annotations: Sequence[Annotation]) -> int:
+    """How many annotations say that a swallow is over, with none marked shortly before."""
+    ends_s = (each.at_s for each in annotations if each.ends_swallow)
+    return sum(not any(0 <= end_s - mark.at_s <= _LONGEST_SWALLOW_S for mark in marks) for end_s in ends_s)
 
 
 def position_at(at_s: float, annotations: Sequence[Annotation]) -> Position | None:

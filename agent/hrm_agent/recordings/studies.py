@@ -13,7 +13,7 @@ from hrm_agent.labels import SYSTEMS, Criteria, Position
 from hrm_agent.measured.quality import SHORTEST_AFTER_S
 from hrm_agent.messages import MAX_SWALLOWS, Id, Refused
 from hrm_agent.recordings import cutting, saved
-from hrm_agent.recordings.annotations import Mark, position_at, swallow_marks, unread
+from hrm_agent.recordings.annotations import Mark, never_begun, position_at, swallow_marks, unread
 from hrm_agent.recordings.catheters import CATHETERS, sensor_positions
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.formats import parse_recording, read_text
@@ -164,6 +164,8 @@ def _marks(
         unknown = sum(not each.understood for each in recording.annotations)
         if unknown and not recording.markers_s:
             notices.append(f"Annotations that name no swallow or position were passed over: {unknown}.")
+        if ended := never_begun(inside, recording.annotations):
+            notices.append(f"Annotations that end a swallow that is not marked were passed over: {ended}.")
         if guessed := unread(marks, recording.annotations):
             notices.append(f"Markers whose text was not understood were taken as wet swallows: {guessed}.")
         return marks, False

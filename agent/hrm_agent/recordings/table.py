@@ -23,6 +23,7 @@ _UNNAMED_COLUMNS = 4
 _UNPARSED = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _WORD = r"\p{L}{2}"
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "-")
+_TICKS = dict.fromkeys(("x", "*", "y", "yes", "true"), "1") | dict.fromkeys(("n", "no", "false"), "0")
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def read_samples(text: str, header: Row, time: int, sensors: Sequence[int], othe
     if places[-1] >= len(places):
         present, pressure = pressure, np.full((places[-1] + 1, len(sensors)), np.nan, np.float32)
         pressure[places] = present
-    remaining = frame.with_columns(place=places).select(*rest, "place")
+    remaining = frame.with_columns(place=places).select(*map(_ticks_as_numbers, rest), "place")
     last = split(text[text.rfind("\n") + 1 :], header.separator)
     cut_off = "its last row is incomplete" if any(last) and len(last) <= max(sensors) else None
     return Samples(pressure, float(times[0]), step, remaining, cut_off)
@@ -167,6 +168,11 @@ def _as_number(column: str) -> pl.Expr:
     # Some locales write a true minus sign.
     plain = plain.str.replace_many({",": ".", "\u2212": "-"})
     return plain.cast(pl.Float64, strict=False)
+
+
+def _ticks_as_numbers(column: str) -> pl.Expr:
+    word = pl.col(column).str.strip_chars(' "').str.to_lowercase()
+    return word.replace_strict(_TICKS, default=pl.col(column))
 
 
 def _refuse(frame: pl.DataFrame, faulty: pl.Expr, column: int, fault: str) -> None:

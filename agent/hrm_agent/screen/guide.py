@@ -32,6 +32,8 @@ def next_step(study: StudyView | None, refusal: tuple[Rejected, Moment] | None) 
     if age_s > _REFUSAL_SHOWN_S or (study and age_s > now.seconds_since(study.record.opened)):
         return guide
     if rejected.command_id is not None:
+        if guide.attention:  # What to do about a spoilt swallow comes first.
+            return guide
         step, what = guide.step, "A command from the console was refused"
     else:
         step = "not received: check the console"

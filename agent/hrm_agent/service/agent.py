@@ -210,7 +210,7 @@ class Agent:
 
         if rejected := outcome.rejected:
             log.warning("message refused", topic=topic, **rejected.model_dump(exclude_none=True))
-            if not from_screen:
+            if topic == "swallow" or (not from_screen and self._concerns_the_nurse(rejected)):
                 self.last_refusal = (rejected, Moment.now())
         elif outcome.step and study:
             swallow_ids = [result.swallow_id for result in outcome.step.results]
@@ -224,6 +224,11 @@ class Agent:
             self._alarms.set("disk_full", False)
         self._tell(study.study_id if study else None)
         return outcome
+
+    def _concerns_the_nurse(self, command: Rejected) -> bool:
+        """A console may `sync` a study that never began, and a lost swallow matters more than any command."""
+        swallow_lost = self.last_refusal is not None and self.last_refusal[0].command_id is None
+        return command.code != "unknown_study" and not swallow_lost
 
     def _watch(self) -> None:
         now = time.monotonic()

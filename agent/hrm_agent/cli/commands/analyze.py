@@ -115,13 +115,16 @@ def command(
 
 
 def _prepare_report(report: Path, files: int) -> None:
-    if report.suffix.lower() not in (".html", ".htm"):
+    if report.suffix.lower() in (".html", ".htm"):
+        if files > 1:
+            raise HrmError("For several files, give --report a folder.")
+    elif report.suffix.lower() in (".pdf", ".doc", ".docx", ".txt", ".csv", ".json") and not report.is_dir():
+        raise HrmError("--report must be an .html file or a folder. For a PDF, print that file in a browser.")
+    else:
         try:
             report.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise HrmError(f"--report must be an .html file or a folder: {error.strerror}.") from None
-    elif files > 1:
-        raise HrmError("For several files, give --report a folder.")
 
 
 def _tabulate(tables: "Tables", analysis: "Analysis") -> None:
