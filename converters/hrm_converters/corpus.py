@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,12 +23,10 @@ from hrm_agent.labels import (
     System,
 )
 from hrm_agent.learned.picture import LEVELS, SAMPLES, Picture
+from hrm_converters.splits import SPLITS, Split, Splitter
 
-Split = Literal["train", "validation", "test"]
-SPLITS: tuple[Split, ...] = get_args(Split)
 Table = NDArray[Any]
 
-_SHARES = (0.7, 0.15, 0.15)
 _SWALLOW = np.dtype(
     [
         ("study", "i4"),
@@ -115,9 +113,12 @@ class Corpus:
         return (folder / "labels.npz").exists()
 
     @classmethod
-    def write(cls, folder: Path, labelled: Iterable[LabelledStudy], seed: int) -> "Corpus":
+    def write(
+        cls, folder: Path, labelled: Iterable[LabelledStudy], seed: int, earlier: Path | None = None
+    ) -> "Corpus":
+        """`earlier` is the corpus of the run that this one goes on from."""
         folder.mkdir(parents=True, exist_ok=True)
-        patients: dict[tuple[bool, str], int] = {}
+        splitter = Splitter(earlier)
         swallow_rows: list[tuple[object, ...]] = []
         study_rows: list[tuple[object, ...]] = []
         with (folder / "pictures.int8").open("wb") as pictures:
@@ -125,12 +126,14 @@ class Corpus:
                 for example in study.examples:
                     pictures.write(example.picture.tobytes())
                     swallow_rows.append(_row(len(study_rows), example))
-                patient = patients.setdefault((study.simulated, study.patient), len(patients))
+                patient = splitter.add(
+                    study.patient, study.simulated, [each.picture for each in study.examples[:1]]
+                )
                 study_rows.append(
                     (patient, SYSTEMS.index(study.system), LABELS.index(study.label), 0, study.simulated)
                 )
         studies = np.array(study_rows, _STUDY)
-        studies["split"] = _split_by_patient(studies, seed)
+        studies["split"] = splitter.deal(studies, seed, folder)
         np.savez(folder / "labels.part.npz", swallows=np.array(swallow_rows, _SWALLOW), studies=studies)
         (folder / "labels.part.npz").replace(folder / "labels.npz")
         return cls.open(folder)
@@ -175,17 +178,3 @@ def _row(study: int, example: Example) -> tuple[object, ...]:
         np.nan if labels.dl_s is None else labels.dl_s,
         labels.break_cm,
     )
-
-
-def _split_by_patient(studies: Table, seed: int) -> Table:
-    """70/15/15, stratified: in order of diagnosis, each patient goes to the split furthest behind."""
-    _, first_study = np.unique(studies["patient"], return_index=True)
-    patients = studies[first_study]
-    shuffled = np.random.default_rng(seed).random(len(patients))
-    splits = np.zeros(len(patients), np.int8)
-    dealt = np.zeros((2, len(SPLITS)))
-    for patient in np.lexsort((shuffled, patients["label"])):
-        pile = dealt[int(patients["simulated"][patient])]
-        splits[patient] = (np.array(_SHARES) * (pile.sum() + 1) - pile).argmax()
-        pile[splits[patient]] += 1
-    return np.asarray(splits[studies["patient"]])

@@ -1,7 +1,6 @@
 """Trains the three CNNs."""
 
 import itertools
-import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -71,8 +70,18 @@ def fit(
         jit_compile=False,
     )
 
+    model.optimizer.build(model.trainable_variables)
+    backup.mkdir(exist_ok=True)
+    if done := max((int(path.name.split(".")[0]) for path in backup.glob("[0-9]*.weights.h5")), default=0):
+        model.load_weights(backup / f"{done}.weights.h5")
+
+    def keep(epoch: int, _: object) -> None:
+        """Keras's own checkpoint is overwritten in place, so a kill can leave none that loads."""
+        model.save_weights(backup / "part.weights.h5")
+        (backup / "part.weights.h5").replace(backup / f"{epoch + 1}.weights.h5")
+
     def batches() -> Iterator[tuple[Floats, Floats | dict[str, Floats]]]:
-        for epoch in itertools.count(_epochs_done(backup)):
+        for epoch in itertools.count(done):
             rng = np.random.default_rng([seed, epoch])
             order = rng.permutation(rows)
             for start in range(0, steps * batch, batch):
@@ -80,22 +89,16 @@ def fit(
                 wanted = _targets(corpus.swallows[chosen])
                 yield to_float(_nudged(rng, corpus.pictures[chosen])), wanted[task] if task else wanted
 
-    resume = keras.callbacks.BackupAndRestore(str(backup))
     shown = 1 if sys.stdout.isatty() else 2  # A log gets one line an epoch in place of the bar.
     model.fit(
         batches(),
         epochs=epochs,
+        initial_epoch=done,
         steps_per_epoch=steps,
-        callbacks=[resume],
+        callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=keep)],
         shuffle=False,
         verbose=shown,
     )
-
-
-def _epochs_done(backup: Path) -> int:
-    """Keras takes its first batches before it restores a checkpoint."""
-    metadata = backup / "training_metadata.json"
-    return int(json.loads(metadata.read_text())["epoch"]) if metadata.exists() else 0
 
 
 def predict(model: keras.Model, pictures: Picture, rows: Rows, description: str) -> Floats:

@@ -74,10 +74,10 @@ class LabData:
         jobs = list(zip(names, _matched(names, read_labels(self.labels) if self.labels else {}), strict=True))
         seen: set[str] = set()
         patients: set[str] = set()
-        for name, read in zip(names, on_all_cores(self._read, jobs, "Reading"), strict=True):
+        for (name, given), read in zip(jobs, on_all_cores(self._read, jobs, "Reading"), strict=True):
             if isinstance(read, str) or read.study_id in seen:
                 why = read if isinstance(read, str) else "It is a copy of another file."
-                click.echo(f"Left out {name!r}: {why}", err=True)
+                click.echo(f"Left out {name!r}{', with its labels' * bool(given.line)}: {why}", err=True)
                 sources["studies_left_out"] += 1
                 continue
             seen.add(read.study_id)

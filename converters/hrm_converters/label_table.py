@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
+
+import click
 
 from hrm_agent.errors import HrmError
 from hrm_agent.labels import LABEL_NAMES, LABELS, MERGED, OUTCOME_NAMES, PRESSURIZATIONS, SWALLOW_TYPES
@@ -11,7 +14,13 @@ from hrm_agent.recordings.table import head_rows, number, split
 
 Value = str | float
 
-_COLUMN_NAMES = {"file": "study", "study_id": "study", "swallow_id": "swallow", "irp": "irp_mmhg"}
+_COLUMN_NAMES = {
+    **dict.fromkeys(("file", "file_name", "filename", "study_id"), "study"),
+    **dict.fromkeys(("patient_id", "patient_code", "subject", "subject_id"), "patient"),
+    **dict.fromkeys(("swallow_id", "swallow_number"), "swallow"),
+    "swallow_type": "type",
+    "irp": "irp_mmhg",
+}
 _OF_STUDY = ("patient", "diagnosis")
 _OF_SWALLOW = ("type", "pressurization", "irp_mmhg")
 _IRP_RANGE_MMHG = (-30, 300)
@@ -62,6 +71,7 @@ def read_labels(path: Path) -> dict[str, Given]:
     else:
         others = ", ".join(_OF_STUDY + _OF_SWALLOW)
         raise HrmError(f"The label table needs a header with study and at least one of {others}.")
+    _check_columns(columns)
 
     studies: dict[str, Given] = {}
     for line, content in enumerate(text.split("\n")[header.line :], header.line + 1):
@@ -81,6 +91,21 @@ def read_labels(path: Path) -> dict[str, Given]:
                 raise HrmError(f"Line {line} of the label table gives a {column} but names no swallow.")
             study.swallows.setdefault(row["swallow"], Given(line)).add(column, row[column], line)
     return studies
+
+
+def _check_columns(columns: list[str]) -> None:
+    """Passing over a column of labels would put the measured reader's in their place."""
+    known = ("study", "swallow", *_OF_STUDY, *_OF_SWALLOW)
+    for place, column in enumerate(columns, 1):
+        if column in known and columns.index(column) < place - 1:
+            raise HrmError(f"Column {place} of the label table gives the {column} a second time.")
+        if column and column not in known:
+            for name in (name for name in known if name not in columns):
+                if name.partition("_")[0] in column.split("_") or get_close_matches(column, [name], 1, 0.8):
+                    raise HrmError(
+                        f"Column {place} of the label table looks like {name}. Name it so, or remove it."
+                    )
+            click.echo(f"Column {place} of the label table is not known, and was passed over.", err=True)
 
 
 def _value(column: str, cell: str, line: int) -> Value:

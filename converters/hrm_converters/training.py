@@ -19,11 +19,12 @@ from hrm_agent.learned.networks import TASKS, Task
 from hrm_agent.learned.study_models import StudyModels, blend
 from hrm_agent.swallow import Floats
 from hrm_converters import fitting, study_fitting
-from hrm_converters.corpus import SPLITS, Corpus, LabelledStudy
+from hrm_converters.corpus import Corpus, LabelledStudy
 from hrm_converters.lab import LabData
 from hrm_converters.networks import Design, load_network, paper_network
 from hrm_converters.runs import CORPUS, TRAINING, network_path, read_training, study_models_in
 from hrm_converters.simulated import training_studies
+from hrm_converters.splits import SPLITS
 
 _RECIPE = "recipe.json"
 _SOURCES = "label_sources.json"
@@ -117,7 +118,8 @@ def _claim(run: Path, recipe: Recipe) -> None:
             )
     elif run.exists() and any(run.iterdir()):
         raise HrmError(f"{run} is not empty, and holds no training run. Use a new folder.")
-    run.mkdir(0o700, parents=True, exist_ok=True)  # It will hold patients' pressures.
+    run.mkdir(parents=True, exist_ok=True)
+    run.chmod(0o700)  # It will hold patients' pressures.
     (run / _RECIPE).write_text(described)
 
 
@@ -132,7 +134,7 @@ def _corpus(run: Path, recipe: Recipe) -> Corpus:
 
     try:
         studies = itertools.chain(own(), training_studies(recipe.studies, recipe.seed))
-        return Corpus.write(run / CORPUS, studies, recipe.seed)
+        return Corpus.write(run / CORPUS, studies, recipe.seed, recipe.start and recipe.start / CORPUS)
     except HrmError:
         # Nothing was trained, and the mended data will need the folder.
         shutil.rmtree(run / CORPUS)
@@ -157,6 +159,7 @@ def _fit_networks(run: Path, corpus: Corpus, recipe: Recipe) -> None:
             # Saved afresh, without the optimizer's state and the losses.
             keras.Model(model.input, model.output).save(run / "part.keras")
             (run / "part.keras").replace(path)
+            shutil.rmtree(backup)
         return path
 
     for task in TASKS:

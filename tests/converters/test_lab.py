@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -28,6 +29,7 @@ CLEAN = "study,patient,swallow,type,irp_mmhg,diagnosis\na.csv,p1,2,weak,12.5,T1A
         "A.CSV;P1;2; Weak ;12,5;Type I achalasia;\r\n",
         "Study ID\tpatient\tSwallow ID\ttype\tIRP\tdiagnosis\tremark\n"
         '"a.csv"\tp1\t2\tWEAK\t12.50\tachalasia 1\tok\n',
+        CLEAN.replace("study,patient,swallow,type", "filename,Patient ID,swallow number,Swallow type"),
     ],
 )
 def test_a_label_table_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -74,6 +76,9 @@ def test_the_table_comes_before_the_measured_reader_and_is_counted(exports, caps
     ("labels", "cause"),
     [
         ("name,kind\na,weak\n", "needs a header"),
+        (CLEAN.replace("patient", "patient no"), "Column 2 .* looks like patient"),
+        (CLEAN.replace("diagnosis", "diagnoses"), "Column 6 .* looks like diagnosis"),
+        (CLEAN.replace("patient", "file"), "Column 2 .* study a second time"),
         (CLEAN.replace("weak", "feeble"), "Line 2 .* type must be one of"),
         (CLEAN.replace("12.5", "12,5"), "Line 2 .* more cells"),
         (CLEAN.replace(",2,", ",,"), "names no swallow"),
@@ -93,6 +98,31 @@ def test_a_patients_studies_share_a_split(exports, tmp_path):
     table = Corpus.write(tmp_path, studies, seed=0).studies
     assert len(set(zip(table["patient"], table["split"], strict=True))) == 20
     assert Counter(table["split"].tolist()) == {0: 42, 1: 9, 2: 9}
+
+
+@pytest.mark.parametrize("code", ["p{}", "renamed {}"])
+def test_a_run_that_goes_on_from_another_keeps_its_patients_in_their_splits(exports, tmp_path, code):
+    example = read(exports, CLEAN)[0][0].examples[0]
+
+    def splits(name, patients, code, earlier=None):
+        studies = (
+            LabelledStudy(
+                code.format(n), "medtronic", "NEM", [replace(example, picture=example.picture ^ n)], False
+            )
+            for n in patients
+        )
+        return (
+            Corpus.write(tmp_path / name, studies, 0, earlier and tmp_path / earlier)
+            .studies["split"]
+            .tolist()
+        )
+
+    first = splits("first", range(50), "p{}")
+    splits("second", range(25, 70), code, "first")
+    third = splits("third", range(60), code, "second")
+    assert third[:50] == first and set(third) == {0, 1, 2}
+    with pytest.raises(HrmError, match="leaves none for validation"):
+        splits("fourth", [n for n in range(50) if first[n] == 0], code, "third")
 
 
 def test_a_correction_in_a_store_is_the_label_and_changes_the_fingerprint(tmp_path, bundle):

@@ -21,11 +21,12 @@ TRAIN = ["train", "--out", "run", "--studies", "80", "--epochs", "5"]
 def work(tmp_path_factory):
     """A run that was killed after its first checkpoint, and then resumed."""
     folder = tmp_path_factory.mktemp("pipeline")
+    (folder / "run").mkdir(0o755)
     with subprocess.Popen([HRM_CONVERT, *TRAIN], cwd=folder, stdout=subprocess.DEVNULL) as first:
-        while first.poll() is None and not list(folder.glob("run/joint.checkpoint/*.json")):
+        while first.poll() is None and not list(folder.glob("run/joint.checkpoint/1.*")):
             time.sleep(0.1)
-        time.sleep(0.3)
         first.kill()
+    (folder / "run/joint.checkpoint/part.weights.h5").write_bytes(b"cut short")
     (folder / "resumed.log").write_text(convert(folder, *TRAIN).stdout)
     return folder
 
@@ -33,6 +34,14 @@ def work(tmp_path_factory):
 def test_an_interrupted_run_goes_on_from_its_checkpoint(work):
     log = (work / "resumed.log").read_text()
     assert "Epoch 5/5" in log and "Epoch 1/5" not in log
+
+
+def test_only_its_owner_can_open_a_run(work):
+    assert (work / "run").stat().st_mode & 0o077 == 0
+
+
+def test_a_bundle_is_not_scored_on_another_runs_patients(work):
+    assert "did not come from" in convert(work, "evaluate", "--run", "run", fails=True).stderr
 
 
 def test_a_toy_run_has_begun_to_learn(work):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hrm_agent.errors import HrmError
 from hrm_agent.findings import Learned
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.networks import TASKS, as_learned
@@ -39,6 +40,8 @@ def evaluate(
 ) -> Report:
     """A bundle of None is the shipped one, which is also what any other is compared with by default."""
     bundle = Bundle.load(folder)
+    if run and read_training(run).precision != bundle.manifest.training.precision:
+        raise HrmError(f"The bundle did not come from {run}, and may have been trained on its test patients.")
     caveats = [f"Bundle {bundle.info.id}. {bundle.info.notice}"]
     bundles = {"learned": bundle}
     if folder or old:
