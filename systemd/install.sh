@@ -13,6 +13,7 @@ etc=$root/etc/hrm-agent
 mosquitto=$root/etc/mosquitto
 station=
 system=
+unwell=
 
 fail() {
     echo "$*" >&2
@@ -32,7 +33,8 @@ shopt -s nullglob
 configs=("$etc"/*.toml)
 if [[ -n $station || -n $system || ${#configs[@]} == 0 ]]; then
     station=${station:-room1}
-    [[ $station =~ ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$ ]] || fail "A station's name takes letters, digits, - and _."
+    [[ $station =~ ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$ ]] ||
+        fail "A station's name starts with a letter or digit, and may also hold dots, dashes and underscores."
     if [[ ! -e $etc/$station.toml ]]; then
         [[ $system =~ ^(medtronic|laborie|diversatek|water-perfused)$ ]] || fail "$usage"
     elif [[ -n $system ]] && ! grep -q "^system *= *\"$system\"" "$etc/$station.toml"; then
@@ -49,17 +51,22 @@ if ! dpkg-query --status "${packages[@]}" 2> /dev/null | grep -c '^Status: insta
 fi
 python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Python 3.11 or later is needed."
 
-# Each release has a folder of its own, so a failed upgrade leaves the running one whole.
 mkdir -p "$opt" "$etc" "$mosquitto/conf.d" "$root/usr/local/bin"
-release=$(mktemp --directory "$opt/release-$(date +%Y%m%d)-XXXX")
-trap '[[ $opt/current -ef $release ]] || rm -rf "$release"' EXIT
-chmod 755 "$release"
-python3 -m venv "$release"
-"$release/bin/python" -m pip install --quiet "$here/.."
+previous=$(readlink "$opt/current" || true)
+if [[ -n $station && ! -e $etc/$station.toml && -x $previous/bin/hrm-agent ]]; then
+    release=$previous  # A further room joins the release in use, since the others may be in a study.
+else
+    # Each release has a folder of its own, so a failed upgrade leaves the running one whole.
+    release=$(mktemp --directory "$opt/release-$(date +%Y%m%d)-XXXX")
+    trap '[[ $opt/current -ef $release ]] || rm -rf "$release"' EXIT
+    chmod 755 "$release"
+    python3 -m venv "$release"
+    "$release/bin/python" -m pip install --quiet "$here/.."
+fi
 
 add_user() {  # NAME PASSWORD_FILE
     [[ -s $2 ]] || python3 -c 'import secrets; print(secrets.token_urlsafe(24))' > "$2"
-    if ! grep -qs "^$1:" "$mosquitto/hrm-agent.passwd"; then
+    if ! grep -qs "^${1//./\\.}:" "$mosquitto/hrm-agent.passwd"; then
         # Hashed in a file, because any user can read a command's arguments.
         echo "$1:$(< "$2")" > "$2.hashed"
         mosquitto_passwd -U "$2.hashed"
@@ -76,7 +83,7 @@ if [[ -n $station && ! -e $etc/$station.toml ]]; then
         touch "$secrets/http_token" "$secrets/key"
         add_user "agent-$station" "$secrets/password"
         add_user "console-$station" "$secrets/console_password"
-        grep -qsx "user agent-$station" "$mosquitto/hrm-agent.acl" ||
+        grep -qsxF "user agent-$station" "$mosquitto/hrm-agent.acl" ||
             sed "s/room1/$station/g" "$here/mosquitto.acl" >> "$mosquitto/hrm-agent.acl"
     )
     [[ -n $root ]] || chown mosquitto: "$mosquitto"/hrm-agent.{passwd,acl}
@@ -84,6 +91,7 @@ if [[ -n $station && ! -e $etc/$station.toml ]]; then
     while grep -qs "^http *=.*:$port\"" "${configs[@]}" /dev/null; do port=$((port + 1)); done
     sed -e "s/room1/$station/g" -e "/^system/s/medtronic/$system/" -e "s/:8036/:$port/" -e "s|\"/|\"$root/|" \
         "$here/room1.toml" > "$etc/$station.toml"
+    [[ $release != "$previous" ]] || configs=()
     configs+=("$etc/$station.toml")
     added=yes
 fi
@@ -94,11 +102,12 @@ for config in "${configs[@]}"; do
         fail "$(< "$release/check.log")"$'\n'"The new release cannot use $config, so it was not installed."
 done
 
-previous=$(readlink "$opt/current" || true)
-ln -sfn "$release" "$opt/current"
-ln -sfn "$opt/current/bin/hrm-agent" "$root/usr/local/bin/hrm-agent"
-install -D --mode 644 "$here/hrm-agent@.service" "$root/etc/systemd/system/hrm-agent@.service"
-systemctl daemon-reload
+if [[ $release != "$previous" ]]; then
+    ln -sfn "$release" "$opt/current"
+    ln -sfn "$opt/current/bin/hrm-agent" "$root/usr/local/bin/hrm-agent"
+    install -D --mode 644 "$here/hrm-agent@.service" "$root/etc/systemd/system/hrm-agent@.service"
+    systemctl daemon-reload
+fi
 
 systemctl enable mosquitto
 if [[ -e $mosquitto/conf.d/hrm-agent.conf ]]; then
@@ -112,15 +121,15 @@ fi
 for config in "${configs[@]}"; do
     unit=hrm-agent@$(basename "$config" .toml)
     if systemctl is-enabled --quiet "$unit"; then
-        systemctl restart "$unit" || fail "$unit did not start. See: journalctl -u $unit"
-        "$release/bin/hrm-agent" check --config "$config"
+        systemctl restart "$unit" && "$release/bin/hrm-agent" check --config "$config" || unwell+=" $unit"
     else
         systemctl try-restart "$unit"
     fi
 done
+[[ -z $unwell ]] || fail "Installed, but these did not start or failed their check:$unwell. See: journalctl -u NAME"
 
 for old in "$opt"/release-*; do
-    [[ $old == "$release" || $old == "$previous" ]] || rm -rf "$old"
+    [[ $release == "$previous" || $old == "$release" || $old == "$previous" ]] || rm -rf "$old"
 done
 
 if [[ -n ${added:-} ]]; then

@@ -120,3 +120,12 @@ def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp
         assert "restart hrm-agent@lab-2" in calls.read_text()
         assert (root / "opt/hrm-agent/current").resolve() != release
         assert {path: path.read_bytes() for path in etc.rglob("*") if path.is_file()} == settings
+
+    # With the broker down, every check fails.
+    calls.unlink()
+    releases = set((root / "opt/hrm-agent").iterdir())
+    subprocess.run([script, "--station", "or.3", "--system", "medtronic"], env=env, capture_output=True)
+    assert re.findall("(?m)^restart hrm-agent@(.*)", calls.read_text()) == ["or.3"]
+    assert set((root / "opt/hrm-agent").iterdir()) == releases
+    upgrade = subprocess.run([script], env=env, capture_output=True, text=True)
+    assert upgrade.returncode == 1 and "hrm-agent@lab-2 hrm-agent@or.3" in upgrade.stderr

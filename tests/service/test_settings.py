@@ -24,6 +24,12 @@ def test_a_flag_wins_over_a_variable_and_a_variable_over_the_file(tmp_path, monk
     assert (loaded.station, loaded.username, loaded.folder) == ("flag", "variable", tmp_path / "studies")
 
 
+def test_a_password_file_that_is_given_later_wins_over_a_password(tmp_path, monkeypatch):
+    (tmp_path / "password").write_text("from the flag\n")
+    monkeypatch.setenv("HRM_PASSWORD", "from the variable")
+    assert settings(username="u", password_file=tmp_path / "password").login() == ("u", "from the flag")
+
+
 def test_every_setting_is_documented_and_all_but_secrets_are_flags(pytestconfig):
     documented = re.findall(r"(?m)^\| `(\w+)` \|", (pytestconfig.rootpath / "docs/settings.md").read_text())
     assert set(documented) == set(Settings.model_fields) == {*options.AGENT, "password", "http_token"}

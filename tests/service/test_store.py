@@ -75,6 +75,41 @@ def test_pressures_that_have_rotted_are_never_read(state):
         archive.pressures(archive.study("A"))("1")
 
 
+@pytest.mark.parametrize(
+    "rot", ["history SET samples = zeroblob(length(samples))", "studies SET study = substr(study, 2)"]
+)
+def test_check_and_backup_name_a_study_that_has_rotted(state, tmp_path, rot):
+    sql(state, f"UPDATE {rot} WHERE study_id = 'B'")
+    checked = cli("check", "--offline", "--system", "medtronic", "--state-dir", state)
+    assert checked.returncode == 1 and "1 of its studies: 'B'" in checked.stdout
+    with pytest.raises(HrmError, match="1 of its studies: 'B'"):
+        backups.back_up(state, tmp_path / "copy.db")
+
+    assert cli("delete", "B", "--yes", "--state-dir", state).returncode == 0
+    assert backups.back_up(state, tmp_path / "copy.db")[1] == 2
+
+
+def test_a_backup_needs_its_folder(state, tmp_path):
+    assert "There is no folder" in cli("backup", f"{tmp_path}/unmounted/", "--state-dir", state).stderr
+
+
+def test_the_refused_messages_of_a_study_that_never_opened_can_be_deleted(state, bundle):
+    with opened(state, bundle) as (_, worker):
+        worker.handle("swallow", b'{"study_id": "D"}')
+    assert cli("delete", "D", "--yes", "--state-dir", state).returncode == 0
+    assert sql(state, "SELECT * FROM refused") == []
+
+
+def test_a_jumped_clock_is_not_confirmed_unasked(state):
+    now = Moment.now()
+    earlier = now.model_copy(update={"time": now.time - timedelta(days=200)})
+    sql(state, "INSERT INTO facts VALUES ('clock', ?)", earlier.model_dump_json())
+    for answer, jumped in (("n", True), ("y", False)):
+        assert "has jumped" in cli("delete", "--older-than", 3650, "--state-dir", state, input=answer).stdout
+        with store.Store(state) as writer:
+            assert retention.clock_jumped(writer, Moment.now()) == jumped
+
+
 def test_refused_messages_are_kept_up_to_a_bound(state, bundle, monkeypatch):
     monkeypatch.setattr(store, "KEPT_REFUSALS", 5)
     monkeypatch.setattr(store, "KEPT_REFUSAL_BYTES", 1000)

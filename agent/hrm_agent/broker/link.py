@@ -175,9 +175,8 @@ class Link:
                 f"failed the TLS handshake ({error.reason}). Check the port and cert_file"
             ) from None
         except OSError as error:
-            raise self._error(
-                f"cannot be reached ({error.strerror or error}). Check that it is running"
-            ) from None
+            advice = "Check that it is running" + ", with TLS on this port" * self._settings.encrypted
+            raise self._error(f"cannot be reached ({error.strerror or error}). {advice}") from None
         self.wait(lambda: self._connack is not None, _PATIENCE_S)
         if self._connack is None or self._connack == "Unsupported protocol version":
             raise self._error(

@@ -45,7 +45,9 @@ class BrokerSettings(BaseSettings):
         if not (
             len(station) <= 64 and station[:1].isalnum() and all(c.isalnum() or c in "._-" for c in station)
         ):
-            raise ValueError("use up to 64 letters, digits, dots, dashes and underscores, such as room1")
+            raise ValueError(
+                "start with a letter or digit, and use up to 64 of those, dots, dashes and underscores"
+            )
         return station
 
     @field_validator("broker")

@@ -46,7 +46,7 @@ AGENT: Flags = {
     "upright_swallows": ("N", "Needed for a final diagnosis.  [default: 5]"),
     "supine_cutoff_mmhg": ("MMHG", "Overrides the system's IRP cut-off."),
     "upright_cutoff_mmhg": ("MMHG", "Overrides the system's IRP cut-off."),
-    "retention_days": ("N", "Delete studies this long after their last change.  [default: never]"),
+    "retention_days": ("N", "Delete studies this long after their last change. Without it, all are kept."),
     "log_format": ("auto|json|text", "auto is text on a terminal, and JSON elsewhere.  [default: auto]"),
 }
 

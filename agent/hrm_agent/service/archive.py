@@ -11,6 +11,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from hrm_agent import wire
+from hrm_agent.errors import HrmError
 from hrm_agent.messages import Command, Packing, Refused, Rejected, SwallowHeader
 from hrm_agent.service import database
 from hrm_agent.study.record import Study
@@ -51,6 +52,22 @@ class Archive:
     def verify(self, *tables: str) -> None:
         with self._lock:
             database.verify(self._connection, self.path, tables)
+
+    def verify_studies(self) -> None:
+        """Reads every study and swallow. SQLite checks how its pages hang together, not what is in them."""
+        damaged = []
+        for study_id in self.study_ids():
+            try:
+                self.study(study_id)
+                self.history(study_id)
+            except (database.StoreDamaged, Refused):
+                damaged.append(study_id)
+        if damaged:
+            named = ", ".join(map(repr, damaged[:20]))
+            raise HrmError(
+                f"The store is damaged, in {len(damaged)} of its studies: {named}. "
+                "Restore an earlier backup, or give them up with `hrm-agent delete`."
+            )
 
     def fact(self, name: str) -> str | None:
         return next((value for (value,) in self._query("SELECT value FROM facts WHERE name = ?", name)), None)

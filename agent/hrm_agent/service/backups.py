@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hrm_agent.errors import HrmError
 from hrm_agent.service import database
+from hrm_agent.service.archive import Archive
 from hrm_agent.service.folder import StateFolder
 
 
@@ -20,6 +21,9 @@ def back_up(state_dir: Path, destination: Path) -> tuple[Path, int]:
     if destination.exists():
         raise HrmError(f"{destination} exists already, and a backup never overwrites. Choose another name.")
     with _checked_copy(state_dir / database.FILE, destination.parent) as (copy, studies):
+        # A restore does not ask this much: one rotten swallow must not cost the only copy of the rest.
+        with Archive(copy.parent, database.connect(copy, upgrading=True)) as archive:
+            archive.verify_studies()
         copy.rename(destination)
     return destination, studies
 

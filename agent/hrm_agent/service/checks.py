@@ -43,6 +43,7 @@ def store(settings: Settings) -> str:
         return f"none yet in {folder}; the agent makes it at its first start"
     with Archive(folder) as archive:
         archive.verify()
+        archive.verify_studies()
         return f"{archive.path} is sound: {archive.count()} studies, {free_bytes / 1e9:.1f} GB free"
 
 

@@ -48,7 +48,7 @@ class StoreDamaged(HrmError):
         self.fault = fault
         super().__init__(
             f"The store {path} is damaged ({fault}), and has been left as it is. Put a backup in its place "
-            "with `hrm-agent restore`, or move its folder aside to start with no studies."
+            "with `hrm-agent restore`, or move every file out of its folder to start with no studies."
         )
 
 

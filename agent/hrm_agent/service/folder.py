@@ -39,7 +39,7 @@ class StateFolder:
         except BlockingIOError:
             os.close(self._lock)
             raise HrmError(
-                f"Another agent is already running on {path}. Stop it, or give each room its own --state-dir."
+                f"Another agent is already running on {path}. Stop it first. No two rooms share a folder."
             ) from None
         mark = os.pread(self._lock, _MARK.size, 0)
         self._suspect, self._crashes = _MARK.unpack(mark.ljust(_MARK.size, b"\0"))

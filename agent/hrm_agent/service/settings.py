@@ -96,8 +96,12 @@ def load(kind: type[_S], config: Path | None, flags: Mapping[str, Any], *, envir
         {key: value for key, value in _read(config).items() if key in kind.model_fields} if config else {}
     )
     given = {name: value for name, value in flags.items() if value is not None}
+    values: dict[str, Any] = {}
+    for source in (written, EnvSettingsSource(kind)() if environment else {}, given):
+        # A secret and its file are one setting.
+        values = {name: value for name, value in values.items() if f"{name}_file" not in source} | source
     try:
-        return kind(**written | (EnvSettingsSource(kind)() if environment else {}) | given)
+        return kind(**values)
     except ValidationError as error:
         raise HrmError("\n".join(map(_explain, error.errors(include_input=False)))) from None
 

@@ -25,9 +25,13 @@ def command(study_ids: tuple[str, ...], older_than: int | None, yes: bool, state
         raise click.UsageError("Name the studies, or give --older-than.")
     now = Moment.now()
     with Store(state_dir) as store:
-        if unknown := sorted(set(study_ids) - set(store.study_ids())):
+        known = {*store.study_ids(), *(each.rejected.study_id for each in store.refusals())}
+        if unknown := sorted(set(study_ids) - known):
             raise HrmError(f"The store has no study {plain(', '.join(unknown))}. Nothing was deleted.")
         doomed = retention.expired(store, older_than, now) if older_than else sorted(set(study_ids))
+        if older_than and not yes and retention.clock_jumped(store, now):
+            question = f"The clock has jumped to {now.time:%Y-%m-%d}. Let retention go by that date?"
+            click.confirm(question, abort=True)
         if doomed and not yes:
             question = f"It is {now.time:%Y-%m-%d}. Delete {len(doomed)} of {store.count()} studies for good?"
             click.confirm(question, abort=True)
