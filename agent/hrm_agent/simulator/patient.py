@@ -79,6 +79,8 @@ class Motility:
     pharynx_mmhg: float
     ampulla: float
     """How much longer the last few cm hold their contraction."""
+    fading: float
+    """How much of its strength the contraction has lost in the last few cm."""
     striated_mmhg: float
     repeat_share: float
 
@@ -104,7 +106,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
     hernia = min(1.5 + rng.exponential(1.8), 7) if herniated else rng.uniform(0, 1.2)
     # The operator advances the catheter until its tip is in the stomach, even if that costs the pharynx.
     lowest_les = tip_cm - max(rng.uniform(3, 5), last_gap_cm) - hernia
-    length = min(float(np.clip(rng.normal(25, 2.6), 19, 31)), lowest_les - rng.uniform(0.5, 3.5))
+    length = min(float(np.clip(rng.normal(25, 2.8), 19, 31)), lowest_les - rng.uniform(0.5, 3.5))
     ues = min(rng.uniform(0.8, 7.5), lowest_les - length)
     les = ues + length
     above_les = herniated and rng.random() < 0.2
@@ -113,7 +115,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
         ues_width_cm=rng.uniform(0.8, 1.5),
         transition_cm=ues + length * rng.uniform(0.2, 0.4),
         les_cm=les,
-        les_width_cm=rng.uniform(0.65, 1.4),
+        les_width_cm=rng.uniform(0.55, 1.4),
         diaphragm_cm=les + hernia,
         diaphragm_width_cm=rng.uniform(0.6, 1.2),
         inversion_cm=(les if above_les else les + hernia) - rng.uniform(0, 1.2),
@@ -174,6 +176,7 @@ def _draw_motility(rng: Generator, phenotype: Outcome, cutoff_mmhg: float) -> Mo
         "lift_cm": uniform(0, 3.3),
         "pharynx_mmhg": log_uniform(rng, 45, 220),
         "ampulla": max(uniform(-1.5, 1.5), 0),
+        "fading": uniform(0.3, 0.75) * (rng.random() < 0.25),
         "striated_mmhg": log_uniform(rng, 35, 150),
         "repeat_share": 0.6 * rng.random() ** 4,
     }
@@ -196,7 +199,7 @@ def _draw_motility(rng: Generator, phenotype: Outcome, cutoff_mmhg: float) -> Mo
             values |= {"pressurized_share": max(uniform(-0.5, 0.5), 0), "trapped_share": uniform(0, 0.3)}
         case "egjoo":
             values |= {
-                "residual_mmhg": cutoff_mmhg + log_uniform(rng, 3, 36) - 4,
+                "residual_mmhg": cutoff_mmhg + log_uniform(rng, 3, 50) - 4,
                 "dci": log_uniform(rng, 350, 7000),
                 "trapped_share": min(uniform(0, 1.4), 1),
                 "pressurized_share": 0.2 * (rng.random() < 0.15),

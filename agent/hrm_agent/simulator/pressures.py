@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, WEAK_DCI
+from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, PREMATURE_DL_S, WEAK_DCI
 from hrm_agent.simulator.effort import Effort
 from hrm_agent.simulator.patient import Patient, log_uniform
 from hrm_agent.swallow import Floats
@@ -107,7 +107,8 @@ def _contraction(
     """When the front reaches each level, and the contraction of both muscle segments."""
     anatomy, motility, rest = patient.anatomy, patient.motility, patient.rest
     transition, end = anatomy.transition_cm, anatomy.les_top_cm
-    knee = end - rng.uniform(0.5, 2.8)
+    # A front that is on time slows further up where the ampulla is long.
+    knee = end - rng.uniform(0.5, 2.8) - 1.5 * motility.ampulla * (effort.latency_s > PREMATURE_DL_S)
     leaves_s = effort.latency_s - effort.sweep_s
     striated_s = min(leaves_s, rng.uniform(2, 3.6))
     slow_cm_s = rng.uniform(0.8, 2) if effort.sweep_s > 1 else rng.uniform(1.5, 8)
@@ -159,6 +160,7 @@ def _strength(rng: Generator, patient: Patient, effort: Effort, z: Array) -> tup
     strength *= np.exp((0.04 + 0.2 * patient.rest.unrest) * wander(rng, z, 3.5))
     strength *= 1 - rng.uniform(0, 0.6) * rng.random() * bell(along - rng.uniform(0.45, 0.75), 0.09)
     strength *= step(end + rng.uniform(-0.8, 1.2) - z, rng.uniform(0.6, 1.5))
+    strength *= 1 - patient.motility.fading * step(along - rng.uniform(0.62, 0.85), 0.08)
 
     at_transition = effort.gap_cm if effort.gap_level is None else rng.uniform(-2, 2)
     above = min(at_transition * rng.uniform(0.2, 0.55), transition - anatomy.ues_cm - 3)
