@@ -1,11 +1,13 @@
 """Times a 100 Hz swallow from the console's publish to the diagnosis reaching it, through Mosquitto.
 
-The contenders take turns on the same swallows, so that a busy moment hits them all alike. A round
-takes over a second, so each agent goes idle between swallows, as it does in a study.
+The contenders take turns on the same swallows, so that a busy moment hits them all alike, and in a shuffled
+order, since a turn is quicker after one of the same size. A round takes over a second, so the agents go idle
+between swallows, as they do in a study.
 """
 
 import contextlib
 import json
+import random
 import shutil
 import socket
 import subprocess
@@ -116,7 +118,8 @@ def started(station, broker, folder, ready_s):
 def report(times_ms, first_ms):
     click.echo(f"{'ms':<34}{'p50':>8}{'p99':>8}{'first':>8}{'15th':>8}{'plain/p50':>11}{'Keras/p50':>11}")
     plain_ms, keras_ms = np.median(times_ms["Plain agent"]), np.median(times_ms["Keras pipeline"])
-    for name, each in times_ms.items():
+    for name in CONTENDERS | WATCHED:
+        each = times_ms[name]
         p50, p99 = np.percentile(each, (50, 99))
         first = f"{np.median(first_ms[name]):8.1f}" if name in first_ms else " " * 8
         ratios = f"{plain_ms / p50:11.2f}{keras_ms / p50:11.1f}"
@@ -131,6 +134,7 @@ def report(times_ms, first_ms):
 @click.option("--seed", default=900_000)
 def main(studies, starts, stored, pause, seed):
     patients = list(faultless_studies(studies, seed))
+    turns = random.Random(seed)
     times_ms, first_ms, ready_s = defaultdict(list), defaultdict(list), []
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=".", prefix=".benchmark")))
@@ -158,7 +162,7 @@ def main(studies, starts, stored, pause, seed):
         def play(contenders, swallows, study_id, pause_s):
             for number, each in enumerate(swallows):
                 sent = {form: payload(each, number, study_id, form) for form in (rows, packed)}
-                for name, (station, form) in contenders.items():
+                for name, (station, form) in turns.sample(list(contenders.items()), len(contenders)):
                     times_ms[name].append(console.time_ms(station, sent[form], pause_s))
 
         for index, swallows in enumerate([patients[0], *patients]):

@@ -57,8 +57,11 @@ def main(studies):
                     f"irp: {abs(ours - theirs).mean():.2f} mmHg apart, at most {abs(ours - theirs).max():.2f}"
                 )
             else:
+                same = ours.argmax(1) == theirs.argmax(1)
+                lead = np.diff(np.sort(ours[~same])[:, -2:]).max(initial=0)
                 click.echo(
-                    f"{task}: the same label on {sum(ours.argmax(1) == theirs.argmax(1))} of {len(ours)}"
+                    f"{task}: the same label on {same.sum()} of {len(same)}. "
+                    f"Where not, the best logit led by at most {lead:.2f}."
                 )
 
 

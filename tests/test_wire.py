@@ -31,6 +31,14 @@ def test_rows_and_the_packed_form_are_the_same_content(steps):
     np.testing.assert_allclose(as_rows.swallow.pressure, steps / 10, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("mmhg", "dtype"), [(-3276.8, "int16"), (12.3, "int16"), (3276.8, "float32"), (12.34, "float32")]
+)
+def test_rows_are_stored_in_half_the_room_only_where_nothing_is_lost(mmhg, dtype):
+    received = decode(pressure=[[0] * 35 + [mmhg]])
+    assert (received.packing.dtype, received.swallow.pressure[0, -1]) == (dtype, np.float32(mmhg))
+
+
 @given(arrays(np.float32, (5, 12), elements=st.floats(-500, 500, width=32) | st.just(np.nan)))
 def test_nothing_is_lost_on_the_way_and_null_is_a_missing_sample(pressure):
     positions = np.arange(12) * 2.5

@@ -246,8 +246,17 @@ def _rows(rows: Any, payload: bytes, header: SwallowHeader) -> tuple[Packing, by
     flat = brackets == count + 1 + bool(header.sensor_positions_cm) or rows.mini.count(b"[") == count + 1
     if not flat or len(values) != count * sensors:
         raise not_rows
-    with np.errstate(over="ignore"):
-        return Packing(dtype="float32", sensors=sensors), values.astype("<f4").tobytes()
+    return _narrowest(values, sensors)
+
+
+def _narrowest(values: np.typing.NDArray[np.float64], sensors: int) -> tuple[Packing, bytes]:
+    """Tenths of a mmHg fit int16 with nothing lost, which halves the store and the time to sync it."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        pressure = values.astype("<f4")
+        tenths = np.rint(pressure * np.float32(10)).astype("<i2")
+    if (tenths / np.float32(10) == pressure).all():
+        return Packing(dtype="int16", scale=0.1, sensors=sensors), tenths.tobytes()
+    return Packing(dtype="float32", sensors=sensors), pressure.tobytes()
 
 
 def _numbers(rows: simdjson.Array, payload: bytes) -> np.typing.NDArray[np.float64]:

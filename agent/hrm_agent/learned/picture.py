@@ -33,10 +33,10 @@ def picture_of(examined: Examined) -> Picture | None:
     levels_cm = top_cm + np.arange(LEVELS)
     levels_cm[-1] = field.tip_cm
     start = rows(onset_s - ONSET_S)
-    recorded = field.pressure[max(start, 0) : start + SAMPLES]
-    window = np.tile(field.level(0.4), (SAMPLES, 1))
-    window[max(-start, 0) :][: len(recorded)] = recorded
-    return encode(interpolation(field.positions_cm, levels_cm).T @ window.T)
+    recorded = field.pressure[max(start, 0) : start + SAMPLES].T
+    window = field.level(0.4)[:, None].repeat(SAMPLES, axis=1)
+    window[:, max(-start, 0) :][:, : recorded.shape[1]] = recorded
+    return encode(interpolation(field.positions_cm, levels_cm).T @ window)
 
 
 def encode(pressure_mmhg: Floats) -> Picture:

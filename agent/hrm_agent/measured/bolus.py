@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hrm_agent.labels import PRESSURIZED_MMHG, RAISED_BOLUS_MMHG, Pressurization
-from hrm_agent.measured.signals import Array, held, median, quantile, rows, spread
+from hrm_agent.measured.signals import Array, held, median, padded, quantile, rows, window_maxima
 
 LONGEST_LIFT_CM = 5
 
@@ -92,7 +92,7 @@ def _compartment(level: Array, z: Array, straining: Array) -> tuple[float, Array
     slack = np.maximum(0.1 * shelf, 4)[:, None]
     # One sensor may be on a vessel or on the sphincter's edge.
     flat = (np.abs(distal - shelf[:, None]) > slack).sum(axis=1) <= (distal.shape[1] > 2)
-    steady = np.abs(shelf - shelf[np.maximum(np.arange(len(shelf)) - 3, 0)]) < 3 + 0.12 * shelf
+    steady = np.abs(shelf - padded(shelf, 3, -3)) < 3 + 0.12 * shelf
 
     if not _lasts(flat & steady & (shelf >= _NOTABLE_MMHG) & (shelf < _HIGHEST_COMPARTMENT_MMHG)):
         return 0, np.zeros(level.shape, bool)
@@ -117,8 +117,7 @@ def _held_level(pressure: Array, valid: Array) -> float:
     """The highest pressure that is held long enough to count as pressurization, if a notable one is."""
     if not _lasts(valid & (pressure >= _NOTABLE_MMHG)):
         return 0
-    lows = -spread(np.where(valid, -pressure, 0), rows(_HELD_S) - 1, 0)
-    return float(lows[rows(_HELD_S) - 1 :].max())
+    return -float(window_maxima(np.where(valid, -pressure, 0), rows(_HELD_S)).min())
 
 
 def _lasts(mask: Array) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from hrm_agent.measured.signals import Array, median, runs
+from hrm_agent.measured.signals import Array, median, padded, runs
 from hrm_agent.swallow import RATE_HZ, Floats, Swallow, interpolation
 
 _SENSOR_RANGE_MMHG = 2000
@@ -73,7 +73,9 @@ def prepare(swallow: Swallow) -> Field:
     # White noise of deviation 1 has second differences with a median size of 1.65.
     noise_mmhg = np.sort(roughness, axis=0)[len(roughness) // 2] / 1.65
     typical_noise_mmhg = median(noise_mmhg)
-    field = Field(_smoothed(pressure, typical_noise_mmhg), positions_cm, dropouts_s=dropouts_s)
+    # Most steps take a few sensors over all the time, which is quicker with each sensor's trace in one piece.
+    traces = np.asfortranarray(_smoothed(pressure, typical_noise_mmhg))
+    field = Field(traces, positions_cm, dropouts_s=dropouts_s)
     broken = absent | _faulty(field) | (noise_mmhg > 12 + 4 * typical_noise_mmhg)
     if not broken.any():
         return field
@@ -107,8 +109,8 @@ def _smoothed(pressure: Floats, noise_mmhg: float) -> Floats:
         return pressure
     sigma_rows = min(0.3 + (noise_mmhg / _TOLERATED_NOISE_MMHG) ** 2 / 5, 1.8)
     kernel = np.exp(-0.5 * (np.arange(-4, 5, dtype=np.float32) / sigma_rows) ** 2)
-    padded = pressure[np.arange(-4, len(pressure) + 4).clip(0, len(pressure) - 1)]
-    return np.asarray(sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum()), np.float32)
+    windows = sliding_window_view(padded(pressure, 4, 4), len(kernel), axis=0)
+    return np.asarray(windows @ (kernel / kernel.sum()), np.float32)
 
 
 def _faulty(field: Field) -> Array:

@@ -24,37 +24,45 @@ def quantile(values: Array, share: float, axis: int = 0) -> Array:
 
 
 def median(values: Array) -> float:
-    ordered = sorted(values.tolist())
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    ordered = np.sort(values)
+    return float(ordered.item(len(ordered) // 2) + ordered.item((len(ordered) - 1) // 2)) / 2
+
+
+def window_maxima(values: Array, width: int) -> Array:
+    """The maximum of each whole window of `width` rows."""
+    done = 1
+    while done < width:
+        shift = min(done, width - done)
+        values, done = np.maximum(values[shift:], values[:-shift]), done + shift
+    return values
+
+
+def padded(values: Array, back: int, ahead: int) -> Array:
+    """With the first and the last row repeated."""
+    return values.take(np.arange(-back, len(values) + ahead), 0, mode="clip")
 
 
 def spread(values: Array, back: int, ahead: int) -> Array:
     """At each row, the maximum from `back` rows before it to `ahead` rows after it."""
-    out = values.copy()
-    for reach, flip in ((back, 1), (ahead, -1)):
-        view, done = out[::flip], 0
-        while done < reach:
-            shift = min(done + 1, reach - done)
-            view[shift:] = np.maximum(view[shift:], view[:-shift])
-            done += shift
-    return out
+    return window_maxima(padded(values, back, ahead), back + 1 + ahead)
 
 
 def pulses(values: Array, reach: int) -> Array:
     """How far each row stands above the lowest values within `reach` rows, on both sides of it."""
-    return np.asarray(values + np.minimum(spread(-values, reach, 0), spread(-values, 0, reach)))
+    depths = window_maxima(padded(-values, reach, reach), reach + 1)
+    return np.asarray(values + np.minimum(depths[:-reach], depths[reach:]))
 
 
 def held(mask: Array, length: int) -> Array:
     """The runs of `mask` that last at least `length` rows."""
-    starts = ~spread(~mask, 0, length - 1)
-    starts[max(len(mask) - length + 1, 0) :] = False
-    return spread(starts, length - 1, 0)
+    starts = np.zeros((len(mask) + length - 1, *mask.shape[1:]), bool)
+    starts[length - 1 : len(mask)] = ~window_maxima(~np.ascontiguousarray(mask), length)
+    return window_maxima(starts, length)
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:
     """The start and the end of each run of a one-dimensional mask."""
-    padded = np.zeros(len(mask) + 2, bool)
-    padded[1:-1] = mask
-    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+    framed = np.zeros(len(mask) + 2, bool)
+    framed[1:-1] = mask
+    edges = (framed[1:] != framed[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

@@ -101,10 +101,10 @@ class Store(Archive):
             self._query("INSERT OR IGNORE INTO bundles VALUES (?, ?, ?)", model_id, name, content)
 
     def enqueue(self, study_id: str | None, topic: Topic, payload: str) -> Outgoing:
-        self._query(
-            "INSERT INTO outbox (study_id, topic, payload) VALUES (?, ?, ?)", study_id, topic, payload
+        insert = "INSERT INTO outbox (study_id, topic, payload) VALUES (?, ?, ?)"
+        return Outgoing(
+            self._connection.execute(insert, (study_id, topic, payload)).lastrowid or 0, topic, payload
         )
-        return Outgoing(self._query("SELECT last_insert_rowid()")[0][0], topic, payload)
 
     def outbox(self) -> list[Outgoing]:
         return [

@@ -27,8 +27,10 @@ class Upkeep:
 
     def run(self) -> None:
         self._worker.refresh()
-        self._worker.tidy()
-        self._store.checkpoint()
+        if self._worker.delivered:
+            # In this order the tidying starts the log anew, which would cost the next swallow a second sync.
+            self._store.checkpoint()
+            self._worker.tidy()
         disk = shutil.disk_usage(self._store.path)
         self._alarms.set("disk_low", disk.free < min(_LOW_BYTES, _LOW_SHARE * disk.total))
         if self._days and time.monotonic() >= self._retention_due and not self._retain(self._days):
