@@ -31,6 +31,12 @@ def test_rows_and_the_packed_form_are_the_same_content(steps):
     np.testing.assert_allclose(as_rows.swallow.pressure, steps / 10, rtol=1e-6)
 
 
+def test_every_int16_in_tenths_is_the_float32_nearest_to_it():
+    steps = np.resize(np.arange(-(2**15), 2**15), (1821, 36))
+    pressure = decode(pressure=swallows.packed(steps / 10), sample_rate_hz=100).swallow.pressure
+    np.testing.assert_array_equal(pressure, (steps * 0.1).astype(np.float32))
+
+
 @pytest.mark.parametrize(
     ("mmhg", "dtype"), [(-3276.8, "int16"), (12.3, "int16"), (3276.8, "float32"), (12.34, "float32")]
 )

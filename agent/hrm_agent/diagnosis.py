@@ -1,7 +1,7 @@
 """A study's swallows in, both readers' diagnoses out, with the reasons to doubt them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hrm_agent.findings import Blend, Chicago, Learned, Reading, ReviewReason, Verdict
 from hrm_agent.labels import (
@@ -22,8 +22,7 @@ BORDERLINE_IRP_MMHG = 2
 _BODY_IN_VIEW = {"catheter_position", "double_swallow", "sensor_repaired"}
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     position: Position
     reading: Reading
     clinician_type: SwallowType | None = None

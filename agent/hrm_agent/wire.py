@@ -26,6 +26,7 @@ _ID: TypeAdapter[str] = TypeAdapter(messages.Id)
 _SWALLOW_FIELDS = frozenset(SwallowMessage.model_fields)
 _COMMAND_FIELDS = frozenset(name for model in get_args(get_args(Command)[0]) for name in model.model_fields)
 _MOST_FIELDS = 64
+_TENTH = 0.1
 _kept = threading.local()
 _DTYPES: dict[str, np.dtype[Any]] = {"int16": np.dtype("<i2"), "float32": np.dtype("<f4")}
 # simdjson's quick path takes only numbers, so null is first rewritten to one that no sensor gives.
@@ -254,8 +255,8 @@ def _narrowest(values: np.typing.NDArray[np.float64], sensors: int) -> tuple[Pac
     with np.errstate(over="ignore", invalid="ignore"):
         pressure = values.astype("<f4")
         tenths = np.rint(pressure * np.float32(10)).astype("<i2")
-    if (tenths / np.float32(10) == pressure).all():
-        return Packing(dtype="int16", scale=0.1, sensors=sensors), tenths.tobytes()
+    if (_in_mmhg(tenths, _TENTH) == pressure).all():
+        return Packing(dtype="int16", scale=_TENTH, sensors=sensors), tenths.tobytes()
     return Packing(dtype="float32", sensors=sensors), pressure.tobytes()
 
 
@@ -295,6 +296,8 @@ def _check_shape(header: SwallowHeader, rows: int, sensors: int) -> None:
 
 def _in_mmhg(values: np.typing.NDArray[Any], scale: float) -> Floats:
     """Equal pressures come out bit for bit equal, in either form, so that their digests are."""
+    if values.dtype.kind == "i" and scale == _TENTH:
+        return np.asarray(values / np.float32(10))  # The same bits as below, sooner, and always in range.
     pressure = np.empty(values.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         if values.dtype.kind == "i":

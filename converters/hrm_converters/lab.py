@@ -150,7 +150,7 @@ def _label(study: Study, pressures: Callable[[str], Swallow], given: Given) -> _
         labels = replace(Labels.of(examined.measured), **(own | ({"type": kind} if kind else {})))
         examples.append(Example(picture, entry.position, labels, examined.measured))
         seen = Observed.of(examined.measured, kind)
-        observed.append(replace(seen, pressurization=labels.pressurization, irp_mmhg=labels.irp_mmhg))
+        observed.append(seen._replace(pressurization=labels.pressurization, irp_mmhg=labels.irp_mmhg))
 
     criteria = study.criteria
     primary = [

@@ -62,7 +62,7 @@ def softmax(logits: Floats) -> Floats:
 
 
 def shares(names: tuple[Name, ...], probabilities: Floats) -> dict[Name, float]:
-    return {name: round(share, 4) for name, share in zip(names, probabilities.tolist(), strict=True)}
+    return dict(zip(names, probabilities.astype(float).round(4).tolist(), strict=True))
 
 
 def as_learned(outputs: Mapping[Task, Floats], with_irp: bool = True) -> Learned:

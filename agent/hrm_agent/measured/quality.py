@@ -150,8 +150,8 @@ def _reversed(field: Field) -> bool:
     middle = len(z) // 2  # A cough shows there too, and is taken off.
 
     # The pharynx gives a brief pulse, and the stomach none.
-    brief = pulses(pressure[:, [0, middle, -1]], 6)
-    first, _, last = (brief - 1.5 * brief[:, 1:2]).max(axis=0)
+    at_top, shared, at_tip = pulses(pressure[:, [0, middle, -1]], 6).T
+    first, last = (at_top - 1.5 * shared).max(), (at_tip - 1.5 * shared).max()
     if first > max(3 * last, 25):
         return False
     pulsed = last > max(3 * first, 25)

@@ -1,6 +1,7 @@
 """The agent's loop. One thread owns the broker link, the models and the writing connection."""
 
 import contextlib
+import os
 import queue
 import select
 import shutil
@@ -203,6 +204,7 @@ class Agent:
         if self._link:
             for each in outcome.outgoing:
                 self._link.publish(each.topic, each.payload, receipt=each.number)
+            os.sched_yield()  # A broker on this box is often woken on this core, behind the chores below.
         study = outcome.step.study if outcome.step else None
         if study and study is self.current:
             self._publish_progress()
