@@ -58,10 +58,19 @@ def main(stored):
                 room.play(simulated())
             state = ["--state-dir", room.agent.state]
             agent("report", "report", "S-0", *state, "-o", "-")
+            agent(f"check, {stored} studies", "check", *room.agent.flags)
+            agent(f"backup, {stored} studies", "backup", ".", *state)
+            for swallows in (15, 150):
+                once = ["--broker", room.broker.url, "--study-id", f"R-{swallows}-{{}}"]
+                agent(f"replay, {swallows} swallows", "replay", f"{swallows}.txt", *once)
             for kind in ("csv", "fhir"):
-                for count, ids in ((1, ["S-0"]), (stored, [])):
+                for count, ids in ((1, ["S-0"]), (stored, [f"S-{n}" for n in range(stored)])):
                     out = ["--format", kind, "--out", f"{kind}-{count}-{{}}"]
                     agent(f"export {kind}, {count} of {stored} studies", "export", *ids, *state, *out)
+
+        for studies in (40, 400):
+            run = ["--studies", studies, "--epochs", 1, "--out", f"run-{studies}"]
+            timed(f"train, {studies} studies, 1 epoch", "hrm-convert", "train", *run, times=1, cwd=folder)
 
 
 if __name__ == "__main__":

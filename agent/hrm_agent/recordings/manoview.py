@@ -27,7 +27,7 @@ def read(text: str, header: Row) -> Recording:
         )
 
     trailer = _TRAILER.search(text)
-    samples = read_samples(text[: trailer.start()] if trailer else text, header, 0, columns, others=False)
+    samples = read_samples(text, header, 0, columns, others=False, end=trailer.start() if trailer else None)
     annotations = []
     for line in text[trailer.end() :].split("\n") if trailer else ():
         time, *words = [cell for cell in split(line, header.separator) if cell] or [""]

@@ -95,13 +95,15 @@ class Samples:
         return found
 
 
-def read_samples(text: str, header: Row, time: int, sensors: Sequence[int], others: bool = True) -> Samples:
-    """Reads the rows under a header. `time` and `sensors` are column indexes."""
-    _refuse_surplus_numbers(text, header)
+def read_samples(
+    text: str, header: Row, time: int, sensors: Sequence[int], others: bool = True, end: int | None = None
+) -> Samples:
+    """Reads the rows from a header to `end` in the text. `time` and `sensors` are column indexes."""
+    _refuse_surplus_numbers(text[: min(end or len(text), HEAD_CHARACTERS)], header)
     width = len(header.cells) + _UNNAMED_COLUMNS
     numeric = {str(time): pl.Float64} | {str(column): pl.Float32 for column in sensors}
     rest = [str(column) for column in range(width) if others and str(column) not in numeric]
-    frame = _parse(text, header, width, numeric, rest)
+    frame = _parse(text[:end].encode(), header, width, numeric, rest)
 
     frame = frame.filter(pl.any_horizontal(pl.col(*numeric).is_not_null()))
     if frame.height < 2:
@@ -117,15 +119,14 @@ def read_samples(text: str, header: Row, time: int, sensors: Sequence[int], othe
         present, pressure = pressure, np.full((places[-1] + 1, len(sensors)), np.nan, np.float32)
         pressure[places] = present
     remaining = frame.with_columns(place=places).select(*map(_ticks_as_numbers, rest), "place")
-    last = split(text[text.rfind("\n") + 1 :], header.separator)
+    last = split(text[text.rfind("\n", 0, end) + 1 : end], header.separator)
     cut_off = "its last row is incomplete" if any(last) and len(last) <= max(sensors) else None
     return Samples(pressure, float(times[0]), step, remaining, cut_off)
 
 
 def _parse(
-    text: str, header: Row, width: int, numeric: Mapping[str, type[pl.DataType]], rest: list[str]
+    source: bytes, header: Row, width: int, numeric: Mapping[str, type[pl.DataType]], rest: list[str]
 ) -> pl.DataFrame:
-    source = text.encode()
     as_text = dict.fromkeys(map(str, range(width)), pl.String)
 
     def read(types: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
@@ -181,10 +182,10 @@ def _refuse(frame: pl.DataFrame, faulty: pl.Expr, column: int, fault: str) -> No
         raise HrmError(f"Line {lines[0]}, column {column + 1} {fault}. Correct it, or delete the row.")
 
 
-def _refuse_surplus_numbers(text: str, header: Row) -> None:
+def _refuse_surplus_numbers(head: str, header: Row) -> None:
     """Unquoted decimal commas between commas would put every pressure under the wrong sensor."""
     named = max(index for index, cell in enumerate(header.cells) if cell) + 1
-    lines = itertools.islice(io.StringIO(text[:HEAD_CHARACTERS]), header.line, header.line + 20)
+    lines = itertools.islice(io.StringIO(head), header.line, header.line + 20)
     for line, content in enumerate(lines, header.line + 1):
         surplus = split(content.rstrip("\n"), header.separator)[named:]
         if sum(number(cell) is not None for cell in surplus) > _UNNAMED_COLUMNS:
