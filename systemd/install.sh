@@ -8,7 +8,7 @@ usage="usage: sudo systemd/install.sh --system SYSTEM [--station NAME]   add a r
 SYSTEM is medtronic, laborie, diversatek or water-perfused."
 here=$(cd "$(dirname "$0")" && pwd)
 root=${DESTDIR:-}  # Installs under another root.
-opt=$root/opt/hrm-agent
+opt=$(realpath -m "$root/opt/hrm-agent")
 etc=$root/etc/hrm-agent
 mosquitto=$root/etc/mosquitto
 station=
@@ -52,8 +52,8 @@ fi
 python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Python 3.11 or later is needed."
 
 mkdir -p "$opt" "$etc" "$mosquitto/conf.d" "$root/usr/local/bin"
-previous=$(readlink "$opt/current" || true)
-if [[ -n $station && ! -e $etc/$station.toml && -x $previous/bin/hrm-agent ]]; then
+previous=$(readlink -e "$opt/current" || true)
+if [[ -n $station && -n $previous ]]; then
     release=$previous  # A further room joins the release in use, since the others may be in a study.
 else
     # Each release has a folder of its own, so a failed upgrade leaves the running one whole.
@@ -91,10 +91,10 @@ if [[ -n $station && ! -e $etc/$station.toml ]]; then
     while grep -qs "^http *=.*:$port\"" "${configs[@]}" /dev/null; do port=$((port + 1)); done
     sed -e "s/room1/$station/g" -e "/^system/s/medtronic/$system/" -e "s/:8036/:$port/" -e "s|\"/|\"$root/|" \
         "$here/room1.toml" > "$etc/$station.toml"
-    [[ $release != "$previous" ]] || configs=()
     configs+=("$etc/$station.toml")
     added=yes
 fi
+[[ $release != "$previous" ]] || configs=("$etc/$station.toml")
 
 # The store is left to the agent, which upgrades it as it starts.
 for config in "${configs[@]}"; do
@@ -135,6 +135,8 @@ done
 if [[ -n ${added:-} ]]; then
     echo "Station $station is running. Its screen is at http://127.0.0.1:$port/"
     echo "Its console logs in as console-$station, with the password in $secrets/console_password"
+elif [[ $release == "$previous" ]]; then
+    echo "Station $station is running."
 else
     echo "hrm-agent is up to date, and running."
 fi

@@ -124,8 +124,10 @@ def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp
     # With the broker down, every check fails.
     calls.unlink()
     releases = set((root / "opt/hrm-agent").iterdir())
-    subprocess.run([script, "--station", "or.3", "--system", "medtronic"], env=env, capture_output=True)
-    assert re.findall("(?m)^restart hrm-agent@(.*)", calls.read_text()) == ["or.3"]
+    run("ln", "-sfn", release.name, "current", cwd=release.parent)
+    for _ in range(2):
+        subprocess.run([script, "--station", "or.3", "--system", "medtronic"], env=env, capture_output=True)
+    assert re.findall("(?m)^restart hrm-agent@(.*)", calls.read_text()) == ["or.3", "or.3"]
     assert set((root / "opt/hrm-agent").iterdir()) == releases
     upgrade = subprocess.run([script], env=env, capture_output=True, text=True)
     assert upgrade.returncode == 1 and "hrm-agent@lab-2 hrm-agent@or.3" in upgrade.stderr

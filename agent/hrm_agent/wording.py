@@ -1,4 +1,4 @@
-"""How the terminal, the pages and the exports all put a finding."""
+"""Ways of putting a finding that the terminal, the pages and the exports share."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

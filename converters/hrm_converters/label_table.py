@@ -1,5 +1,6 @@
 """A lab's own labels, from a simple table. No error quotes a cell, which may hold a name."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -14,15 +15,12 @@ from hrm_agent.recordings.table import head_rows, number, split
 
 Value = str | float
 
-_COLUMN_NAMES = {
-    **dict.fromkeys(("file", "file_name", "filename", "study_id"), "study"),
-    **dict.fromkeys(("patient_id", "patient_code", "subject", "subject_id"), "patient"),
-    **dict.fromkeys(("swallow_id", "swallow_number"), "swallow"),
-    "swallow_type": "type",
-    "irp": "irp_mmhg",
-}
+_COLUMN_NAMES = {"file": "study", "study_id": "study", "swallow_id": "swallow", "irp": "irp_mmhg"}
+_LOOSE_NAMES = {"file": "study", "filename": "study", "swallow_type": "type"}
+_FILLER = re.compile(r"_(id|no|number|code|name|label)$")
 _OF_STUDY = ("patient", "diagnosis")
 _OF_SWALLOW = ("type", "pressurization", "irp_mmhg")
+_KNOWN = ("study", "swallow", *_OF_STUDY, *_OF_SWALLOW)
 _IRP_RANGE_MMHG = (-30, 300)
 
 
@@ -63,15 +61,13 @@ def read_labels(path: Path) -> dict[str, Given]:
     """By the study's name in lower case."""
     text = read_text(path)
     for header in head_rows(text):
-        columns = [
-            _COLUMN_NAMES.get(_key(cell), _key(cell).replace("isation", "ization")) for cell in header.cells
-        ]
+        columns = _columns(header.cells)
         if "study" in columns and not set(columns).isdisjoint(_OF_STUDY + _OF_SWALLOW):
             break
     else:
         others = ", ".join(_OF_STUDY + _OF_SWALLOW)
         raise HrmError(f"The label table needs a header with study and at least one of {others}.")
-    _check_columns(columns)
+    _check_unknown(columns)
 
     studies: dict[str, Given] = {}
     for line, content in enumerate(text.split("\n")[header.line :], header.line + 1):
@@ -93,19 +89,27 @@ def read_labels(path: Path) -> dict[str, Given]:
     return studies
 
 
-def _check_columns(columns: list[str]) -> None:
-    """Passing over a column of labels would put the measured reader's in their place."""
-    known = ("study", "swallow", *_OF_STUDY, *_OF_SWALLOW)
-    for place, column in enumerate(columns, 1):
-        if column in known and columns.index(column) < place - 1:
-            raise HrmError(f"Column {place} of the label table gives the {column} a second time.")
-        if column and column not in known:
-            for name in (name for name in known if name not in columns):
-                if name.partition("_")[0] in column.split("_") or get_close_matches(column, [name], 1, 0.8):
-                    raise HrmError(
-                        f"Column {place} of the label table looks like {name}. Name it so, or remove it."
-                    )
-            click.echo(f"Column {place} of the label table is not known, and was passed over.", err=True)
+def _columns(cells: list[str]) -> list[str]:
+    """A looser name, such as "Patient ID", counts where no column has the proper one."""
+    columns = [_COLUMN_NAMES.get(_key(cell), _key(cell).replace("isation", "ization")) for cell in cells]
+    for place, column in enumerate(columns):
+        bare = _FILLER.sub("", column)
+        if (meant := _LOOSE_NAMES.get(bare, bare)) in _KNOWN and meant not in columns:
+            columns[place] = meant
+    return columns
+
+
+def _check_unknown(columns: list[str]) -> None:
+    """Passing over a column of labels in silence would put the measured reader's in their place."""
+    absent = [name for name in _KNOWN if name not in columns]
+    unknown = {place: column for place, column in enumerate(columns, 1) if column and column not in _KNOWN}
+    for place, column in unknown.items():
+        if meant := get_close_matches(column, absent, 1, 0.8):
+            raise HrmError(
+                f"Column {place} of the label table looks like {meant[0]}. Name it so, or remove it."
+            )
+    if unknown:
+        click.echo(f"Unknown columns of the label table were passed over: {list(unknown)}.", err=True)
 
 
 def _value(column: str, cell: str, line: int) -> Value:

@@ -30,6 +30,7 @@ CLEAN = "study,patient,swallow,type,irp_mmhg,diagnosis\na.csv,p1,2,weak,12.5,T1A
         "Study ID\tpatient\tSwallow ID\ttype\tIRP\tdiagnosis\tremark\n"
         '"a.csv"\tp1\t2\tWEAK\t12.50\tachalasia 1\tok\n',
         CLEAN.replace("study,patient,swallow,type", "filename,Patient ID,swallow number,Swallow type"),
+        CLEAN.replace("diagnosis", "diagnosis,patient name,bolus type").replace("T1A", "T1A,Doe,wet"),
     ],
 )
 def test_a_label_table_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -37,6 +38,12 @@ def test_a_label_table_reads_the_same_however_it_was_saved(tmp_path, text):
     ((name, given),) = read_labels(tmp_path / "labels").items()
     assert (name, given.values) == ("a.csv", {"patient": "p1", "diagnosis": "T1A"})
     assert given.swallows["2"].values == {"type": "weak", "irp_mmhg": 12.5}
+
+
+def test_an_unknown_column_is_named_by_its_place(tmp_path, capsys):
+    (tmp_path / "labels").write_text(CLEAN.replace("type", "vigour"))
+    assert read_labels(tmp_path / "labels")["a.csv"].swallows["2"].values == {"irp_mmhg": 12.5}
+    assert "passed over: [4]" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +83,8 @@ def test_the_table_comes_before_the_measured_reader_and_is_counted(exports, caps
     ("labels", "cause"),
     [
         ("name,kind\na,weak\n", "needs a header"),
-        (CLEAN.replace("patient", "patient no"), "Column 2 .* looks like patient"),
+        (CLEAN.replace("patient", "pateint"), "Column 2 .* looks like patient"),
         (CLEAN.replace("diagnosis", "diagnoses"), "Column 6 .* looks like diagnosis"),
-        (CLEAN.replace("patient", "file"), "Column 2 .* study a second time"),
         (CLEAN.replace("weak", "feeble"), "Line 2 .* type must be one of"),
         (CLEAN.replace("12.5", "12,5"), "Line 2 .* more cells"),
         (CLEAN.replace(",2,", ",,"), "names no swallow"),

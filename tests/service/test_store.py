@@ -76,17 +76,39 @@ def test_pressures_that_have_rotted_are_never_read(state):
 
 
 @pytest.mark.parametrize(
-    "rot", ["history SET samples = zeroblob(length(samples))", "studies SET study = substr(study, 2)"]
+    "rot",
+    [
+        "UPDATE history SET samples = zeroblob(length(samples))",
+        "UPDATE history SET message = CAST(x'ff' AS TEXT)",
+        "UPDATE history SET packing = CAST(x'ff' AS TEXT)",
+        "UPDATE studies SET study = substr(study, 2)",
+        "DELETE FROM history",
+    ],
 )
 def test_check_and_backup_name_a_study_that_has_rotted(state, tmp_path, rot):
-    sql(state, f"UPDATE {rot} WHERE study_id = 'B'")
+    sql(state, f"{rot} WHERE study_id = 'B'")
     checked = cli("check", "--offline", "--system", "medtronic", "--state-dir", state)
     assert checked.returncode == 1 and "1 of its studies: 'B'" in checked.stdout
     with pytest.raises(HrmError, match="1 of its studies: 'B'"):
         backups.back_up(state, tmp_path / "copy.db")
+    assert backups.restore(next(tmp_path.glob("copy-damaged-*.db")), tmp_path / "restored")[1] == 3
 
     assert cli("delete", "B", "--yes", "--state-dir", state).returncode == 0
     assert backups.back_up(state, tmp_path / "copy.db")[1] == 2
+
+
+def test_a_study_deleted_during_a_backup_is_wiped_once_that_ends(state, bundle):
+    samples = sql(state, "SELECT samples FROM history WHERE study_id = 'B'")[0][0][20_000:20_064]
+    with opened(state, bundle) as (writer, worker):
+        upkeep = Upkeep(writer, worker, Alarms(lambda: None), None)
+        upkeep.run()
+        with contextlib.closing(sqlite3.connect(state / database.FILE)) as reader:
+            reader.executescript("BEGIN; SELECT count(*) FROM history;")
+            assert cli("delete", "B", "--yes", "--state-dir", state).returncode == 0
+            upkeep.run()
+            assert samples in (state / database.FILE).read_bytes()
+        upkeep.run()
+        assert not any(samples in file.read_bytes() for file in state.iterdir())
 
 
 def test_a_backup_needs_its_folder(state, tmp_path):

@@ -31,7 +31,7 @@ _POSITIONS: dict[Position, re.Pattern[str]] = {
     "supine": _words(r"supine|lying|lies? down|recumbent"),
     "upright": _words(r"upright|erect|sits?|sat up|sitting|seated|standing"),
 }
-_ENDING = _words(r"end|ends|ended|stop|finished|done")
+_ENDING = _words(r"end|ends|stop|finished|done")
 _DENIAL = _words(r"(no|not|never|without|don.?t|didn.?t|can.?t|cannot|unable)( to| a| any)? swallow\w*")
 _NOT_TAKEN = _words(r"(no(?! ?#?\d)|not|cannot|can.?t|unable|refus\w*|skip\w*) .*")
 _OTHER_EVENT = _words(r"rest(ing)?|baseline|basal|landmarks?|cough\w*|belch\w*|breath\w*|calibrat\w*")
@@ -51,8 +51,9 @@ class Annotation:
     @classmethod
     def of(cls, text: str, at_s: float, until_s: float | None = None) -> "Annotation":
         text = " ".join(text.replace("_", " ").split())
-        ending, denied = bool(_ENDING.search(text)), bool(_DENIAL.search(text))
-        swallow = next((name for name, words in _BOLUSES.items() if words.search(text) and not denied), None)
+        # "Wet swallow 2, asked not to swallow again" still names one.
+        ending, (affirmed, denied) = bool(_ENDING.search(text)), _DENIAL.subn("", text)
+        swallow = next((name for name, words in _BOLUSES.items() if words.search(affirmed)), None)
         bolus = None if ending else swallow
         # "Supine to upright" and "Supine done, now upright" both end upright.
         clauses = re.split(r"[,;.]| - ", text)
@@ -61,7 +62,7 @@ class Annotation:
             (found.start(), name) for name, words in _POSITIONS.items() for found in words.finditer(begun)
         ]
         position = max(named)[1] if named else None
-        other_event = bolus is None and (ending or denied or bool(_OTHER_EVENT.search(text)))
+        other_event = bolus is None and bool(ending or denied or _OTHER_EVENT.search(text))
         return cls(at_s, at_s if until_s is None else until_s, bolus, position, other_event, swallow != bolus)
 
     @property

@@ -229,7 +229,8 @@ class Agent:
 
     def _concerns_the_nurse(self, command: Rejected) -> bool:
         """A console may `sync` a study that never began, and a lost swallow matters more than any command."""
-        swallow_lost = self.last_refusal is not None and self.last_refusal[0].command_id is None
+        last = self.last_refusal[0] if self.last_refusal else None
+        swallow_lost = last and last.command_id is None and last.study_id in (None, command.study_id)
         return command.code != "unknown_study" and not swallow_lost
 
     def _watch(self) -> None:

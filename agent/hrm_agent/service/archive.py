@@ -55,14 +55,7 @@ class Archive:
 
     def verify_studies(self) -> None:
         """Reads every study and swallow. SQLite checks how its pages hang together, not what is in them."""
-        damaged = []
-        for study_id in self.study_ids():
-            try:
-                self.study(study_id)
-                self.history(study_id)
-            except (database.StoreDamaged, Refused):
-                damaged.append(study_id)
-        if damaged:
+        if damaged := [study_id for study_id in self.study_ids() if not self._reads_back(study_id)]:
             named = ", ".join(map(repr, damaged[:20]))
             raise HrmError(
                 f"The store is damaged, in {len(damaged)} of its studies: {named}. "
@@ -104,13 +97,18 @@ class Archive:
     def history(self, study_id: str) -> list[wire.Received | Command]:
         """All that changed the study, in order. Arrival stands in for a `recorded_at` that was not given."""
         rows = self._query(f"{_HISTORY} ORDER BY number", study_id)
-        return [self._received(*row) if row[0] else wire.decode_command(row[2].encode()) for row in rows]
+        return [self._received(*row) if row[0] else wire.decode_command(row[2]) for row in rows]
 
     def refusals(self) -> list[Refusal]:
         rows = self._query("SELECT number, arrived_at, topic, rejected FROM refused ORDER BY number")
         return [
             Refusal(number, datetime.fromtimestamp(at, UTC), topic, Rejected.model_validate_json(rejected))
             for number, at, topic, rejected in rows
+        ]
+
+    def refused_study_ids(self) -> list[str]:
+        return [
+            study_id for (study_id,) in self._query("SELECT study_id FROM refused WHERE study_id NOT NULL")
         ]
 
     def refused_payload(self, number: int) -> bytes | None:
@@ -124,6 +122,15 @@ class Archive:
         with self._lock, database.explained(self.path):
             return self._connection.execute(sql, values).fetchall()
 
+    def _reads_back(self, study_id: str) -> bool:
+        try:
+            study = self.study(study_id)
+            kept = {each.digest for each in self.history(study_id) if isinstance(each, wire.Received)}
+            whole = study is None or all(entry.digest in kept for entry in study.entries.values())
+            return whole or self.study(study_id) is None  # It may have been deleted meanwhile.
+        except (database.StoreDamaged, Refused):
+            return False
+
     def _studies(self, clause: str, *values: object) -> list[Study]:
         rows = self._query(f"SELECT CAST(study AS BLOB) FROM studies {clause}", *values)
         try:
@@ -132,7 +139,7 @@ class Archive:
             raise database.StoreDamaged(self.path, "a study cannot be read") from None
 
     def _received(
-        self, digest: str, arrived_at: str, message: str, packing: str, samples: bytes
+        self, digest: str, arrived_at: str, message: bytes, packing: str, samples: bytes
     ) -> wire.Received:
         try:
             header = SwallowHeader.model_validate_json(message)
@@ -147,4 +154,6 @@ class Archive:
 
 
 _CONTAINS = "instr(lower(study_id), lower(?))"
-_HISTORY = "SELECT digest, arrived_at, message, packing, samples FROM history WHERE study_id = ?"
+_HISTORY = (
+    "SELECT digest, arrived_at, CAST(message AS BLOB), packing, samples FROM history WHERE study_id = ?"
+)

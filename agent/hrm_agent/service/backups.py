@@ -21,10 +21,16 @@ def back_up(state_dir: Path, destination: Path) -> tuple[Path, int]:
     if destination.exists():
         raise HrmError(f"{destination} exists already, and a backup never overwrites. Choose another name.")
     with _checked_copy(state_dir / database.FILE, destination.parent) as (copy, studies):
-        # A restore does not ask this much: one rotten swallow must not cost the only copy of the rest.
-        with Archive(copy.parent, database.connect(copy, upgrading=True)) as archive:
-            archive.verify_studies()
+        fault = None
+        try:
+            with Archive(copy.parent, database.connect(copy, upgrading=True)) as archive:
+                archive.verify_studies()
+        except HrmError as error:
+            # One rotten swallow must not cost the only copy of the rest.
+            fault, destination = error, destination.with_stem(f"{destination.stem}-damaged-{_stamp()}")
         copy.rename(destination)
+    if fault:
+        raise HrmError(f"{fault} The copy, with its sound studies, is {destination}.")
     return destination, studies
 
 

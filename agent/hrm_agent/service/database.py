@@ -86,6 +86,8 @@ def connect(path: Path, *, write: bool = False, upgrading: bool = False) -> sqli
         uri = f"{path.resolve().as_uri()}?mode={'rw' if write else 'ro'}"
         connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
         on_failure.callback(connection.close)
+        # The error for text that has rotted would quote it, finding and all.
+        connection.text_factory = lambda text: text.decode(errors="replace")
         if _pragma(connection, "application_id") != _APPLICATION_ID:
             raise StoreDamaged(path, "it is empty, or not a store of hrm-agent")
         version = _pragma(connection, "user_version")

@@ -30,6 +30,8 @@ class Store(Archive):
             state_dir, database.connect(state_dir / database.FILE, write=True, upgrading=upgrading)
         )
         self._data_version = None
+        self.wipe_owed = False
+        """Something may have been deleted that is still in the log, or not yet overwritten in the file."""
 
     def prepare(self) -> None:
         """For the agent, which holds the folder's lock."""
@@ -49,11 +51,15 @@ class Store(Archive):
     def changed_elsewhere(self) -> bool:
         """Whether another process, such as `hrm-agent delete`, has written since this was last asked."""
         before, self._data_version = self._data_version, self._query("PRAGMA data_version")[0][0]
-        return bool(before != self._data_version)
+        changed = bool(before != self._data_version)
+        self.wipe_owed |= changed
+        return changed
 
     def checkpoint(self, *, wipe: bool = False) -> None:
-        """`wipe` also empties the log, where deleted studies would linger."""
-        self._query(f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})")
+        """`wipe` also empties the log. A reader, such as a backup, can hold that off until a later call."""
+        wipe |= self.wipe_owed
+        busy = self._query(f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})")[0][0]
+        self.wipe_owed = wipe and bool(busy)
 
     def set_fact(self, name: str, value: str) -> None:
         self._query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)

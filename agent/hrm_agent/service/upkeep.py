@@ -27,7 +27,7 @@ class Upkeep:
 
     def run(self) -> None:
         self._worker.refresh()
-        if self._worker.delivered:
+        if self._worker.delivered or self._store.wipe_owed:
             # In this order the tidying starts the log anew, which would cost the next swallow a second sync.
             self._store.checkpoint()
             self._worker.tidy()

@@ -25,8 +25,7 @@ def command(study_ids: tuple[str, ...], older_than: int | None, yes: bool, state
         raise click.UsageError("Name the studies, or give --older-than.")
     now = Moment.now()
     with Store(state_dir) as store:
-        known = {*store.study_ids(), *(each.rejected.study_id for each in store.refusals())}
-        if unknown := sorted(set(study_ids) - known):
+        if unknown := sorted(set(study_ids) - {*store.study_ids(), *store.refused_study_ids()}):
             raise HrmError(f"The store has no study {plain(', '.join(unknown))}. Nothing was deleted.")
         doomed = retention.expired(store, older_than, now) if older_than else sorted(set(study_ids))
         if older_than and not yes and retention.clock_jumped(store, now):
