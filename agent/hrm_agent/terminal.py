@@ -12,14 +12,12 @@ def plain(text: str) -> str:
 
 
 def show(answer: Answer) -> None:
-    """As it comes. A diagnosis gets one line, and `show_diagnosis` gives the last one whole."""
+    """As it comes. The caller ends with `show_diagnosis`, since a repeat brings the last diagnosis first."""
     if isinstance(answer, Result):
         _show_result(answer)
-    elif isinstance(answer, Diagnosis):
+    elif isinstance(answer, Diagnosis) and answer.stage == "provisional":
         caveat = f"models trained on {answer.model.trained_on}; research only"
-        say(
-            f"    {answer.stage} diagnosis ({tally(answer.counts)}): {_headline(answer)} [{caveat}]", dim=True
-        )
+        say(f"    provisional diagnosis ({tally(answer.counts)}): {_headline(answer)} [{caveat}]", dim=True)
     elif isinstance(answer, Rejected):
         subject = f"Swallow {answer.swallow_id}" if answer.swallow_id else "A message"
         say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
