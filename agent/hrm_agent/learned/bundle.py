@@ -66,7 +66,7 @@ class Bundle:
         try:
             models = Models(files)
             answers = models.answers(files[layout.KNOWN_INPUTS])
-        except (ValueError, RuntimeError, KeyError) as error:
+        except (ValueError, RuntimeError, LookupError) as error:
             raise BundleError(folder, f"its models do not run here ({str(error).splitlines()[0]})") from error
         for name, answer in answers.items():
             known = np.array(manifest.known_outputs.get(name, []))
