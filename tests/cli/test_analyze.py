@@ -108,6 +108,7 @@ def test_a_labs_own_table_is_never_overwritten(folder):
     [
         (["--positions", "prone"], "supine:10,upright:5"),
         (["--report", "one.html"], "give --report a folder"),
+        (["--report", "lab/c.csv"], "must be an .html file or a folder"),
         (["--report", "lab/c.csv/reports"], "must be an .html file or a folder"),
         (["--report", "report.pdf"], "For a PDF"),
         (["--models", "lab", "--jobs", "2"], "model bundle"),

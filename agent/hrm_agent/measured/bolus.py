@@ -92,7 +92,7 @@ def _compartment(level: Array, z: Array, straining: Array) -> tuple[float, Array
     slack = np.maximum(0.1 * shelf, 4)[:, None]
     # One sensor may be on a vessel or on the sphincter's edge.
     flat = (np.abs(distal - shelf[:, None]) > slack).sum(axis=1) <= (distal.shape[1] > 2)
-    steady = np.abs(shelf - padded(shelf, 3, -3)) < 3 + 0.12 * shelf
+    steady = np.abs(shelf - padded(shelf, 3, 0)[:-3]) < 3 + 0.12 * shelf
 
     if not _lasts(flat & steady & (shelf >= _NOTABLE_MMHG) & (shelf < _HIGHEST_COMPARTMENT_MMHG)):
         return 0, np.zeros(level.shape, bool)

@@ -52,7 +52,8 @@ class Annotation:
     def of(cls, text: str, at_s: float, until_s: float | None = None) -> "Annotation":
         text = " ".join(text.replace("_", " ").split())
         # "Wet swallow 2, asked not to swallow again" still names one.
-        ending, (affirmed, denied) = bool(_ENDING.search(text)), _DENIAL.subn("", text)
+        affirmed, denied = _DENIAL.subn("", text)
+        ending = _ENDING.search(text)
         swallow = next((name for name, words in _BOLUSES.items() if words.search(affirmed)), None)
         bolus = None if ending else swallow
         # "Supine to upright" and "Supine done, now upright" both end upright.

@@ -99,7 +99,7 @@ def read_samples(
     text: str, header: Row, time: int, sensors: Sequence[int], others: bool = True, end: int | None = None
 ) -> Samples:
     """Reads the rows from a header to `end` in the text. `time` and `sensors` are column indexes."""
-    _refuse_surplus_numbers(text[: min(end or len(text), HEAD_CHARACTERS)], header)
+    _refuse_surplus_numbers(text[:HEAD_CHARACTERS][:end], header)
     width = len(header.cells) + _UNNAMED_COLUMNS
     numeric = {str(time): pl.Float64} | {str(column): pl.Float32 for column in sensors}
     rest = [str(column) for column in range(width) if others and str(column) not in numeric]

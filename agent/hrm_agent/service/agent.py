@@ -212,7 +212,7 @@ class Agent:
 
         if rejected := outcome.rejected:
             log.warning("message refused", topic=topic, **rejected.model_dump(exclude_none=True))
-            if topic == "swallow" or (not from_screen and self._concerns_the_nurse(rejected)):
+            if not from_screen and (topic == "swallow" or self._concerns_the_nurse(rejected)):
                 self.last_refusal = (rejected, Moment.now())
         elif outcome.step and study:
             swallow_ids = [result.swallow_id for result in outcome.step.results]
