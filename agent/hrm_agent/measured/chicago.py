@@ -1,6 +1,5 @@
 """The decision trees of the Chicago Classification, versions 3.0 and 4.0, with their reasons."""
 
-from collections import Counter
 from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
@@ -45,21 +44,25 @@ class Tally:
     """The swallows of one position."""
 
     def __init__(self, swallows: Iterable[Observed]) -> None:
-        seen = list(swallows)
-        irps = [each.irp_mmhg for each in seen if each.irp_mmhg is not None]
-        self.total = len(seen)
+        self.types: dict[SwallowType, int] = {}
+        self.total = self.panesophageal = self.raised_bolus = self.weak_and_early = 0
+        irps = []
+        for each in swallows:
+            self.total += 1
+            self.types[each.type] = self.types.get(each.type, 0) + 1
+            self.panesophageal += each.pressurization == "panesophageal"
+            self.raised_bolus += each.raised_bolus_pressure
+            self.weak_and_early += each.type == "weak" and each.early
+            if each.irp_mmhg is not None:
+                irps.append(each.irp_mmhg)
         self.irp_mmhg = round(median(irps), 2) if irps else None
-        self.types = Counter(each.type for each in seen)
-        self.panesophageal = sum(each.pressurization == "panesophageal" for each in seen)
-        self.raised_bolus = sum(each.raised_bolus_pressure for each in seen)
-        self.weak_and_early = sum(each.type == "weak" and each.early for each in seen)
 
     @classmethod
     def of_measured(cls, swallows: Iterable[Measured]) -> "Tally":
         return cls(map(Observed.of, swallows))
 
     def count(self, *types: SwallowType) -> int:
-        return sum(self.types[kind] for kind in types)
+        return sum([self.types.get(kind, 0) for kind in types])
 
     def reaches(self, count: int, percent: int) -> bool:
         return 100 * count >= percent * self.total

@@ -10,7 +10,7 @@ from hrm_agent.measured.field import Field
 from hrm_agent.measured.landmarks import Landmarks
 from hrm_agent.measured.onset import Timing
 from hrm_agent.measured.rest import Rest
-from hrm_agent.measured.signals import Array, held, median, quantile, rows, runs
+from hrm_agent.measured.signals import Array, held, mean, median, quantile, rows, runs
 from hrm_agent.swallow import RATE_HZ
 
 STRAIN_MMHG = 15
@@ -88,7 +88,8 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     muscle = held(muscle & (pressure > CONTOUR_MMHG), rows(_LONGEST_PULSE_S) + 1)
     contraction = np.where(muscle, pressure, np.float32(CONTOUR_MMHG))
 
-    lengths_cm = np.diff(edges_cm.clip(marks.transition, marks.les_top))
+    edges_cm = edges_cm.clip(marks.transition, marks.les_top)
+    lengths_cm = edges_cm[1:] - edges_cm[:-1]
     excess = contraction - CONTOUR_MMHG
     first, last = _contraction_rows(excess @ lengths_cm)
     by_sensor = excess[first:last].sum(axis=0) * lengths_cm / RATE_HZ
@@ -144,7 +145,7 @@ def _junction_pressures(
         return None, None
     gastric = gastric_pressure(field, marks.gastric)
     across = field.pressure[:, field.between(*sleeve)].max(axis=1) - gastric
-    resting_mmhg = float(across[rest.quiet].mean())
+    resting_mmhg = float(mean(across[rest.quiet]))
     window = slice(start, start + rows(labels.IRP_WINDOW_S))
     if window.stop > len(across):
         return None, resting_mmhg
@@ -159,7 +160,7 @@ def _junction_pressures(
     left = (ridge > _CLOSED_MMHG) & (sleeved < 0.6 * ridge)
     ridge = np.where(left, np.minimum(lifted, np.maximum(ridge, resting_mmhg)), ridge)
     lowest = np.sort(np.maximum(sleeved, ridge))[: rows(labels.IRP_LOWEST_S)]
-    return float(lowest.mean()), resting_mmhg
+    return float(mean(lowest)), resting_mmhg
 
 
 def _contraction_rows(strength: Array) -> tuple[int, int]:
@@ -199,8 +200,8 @@ def _deceleration(
     # Pressure that shows up below the front ahead of it is bolus or a lifted sphincter.
     front_s, z = np.maximum.accumulate(front_s), z[sensors]
     # Where a rapid front all but stops, it has met a lifted sphincter, which then sinks back.
-    stops = (np.diff(front_s) > _STALLED_S_PER_CM * np.maximum(np.diff(z), 1)) & (z[:-1] >= top_cm - 2.5)
-    stops &= (z - z[0] > _RAPID_CM_S * (front_s - front_s[0]))[:-1]
+    stops = front_s[1:] - front_s[:-1] > _STALLED_S_PER_CM * np.maximum(z[1:] - z[:-1], 1)
+    stops &= ((z >= top_cm - 2.5) & (z - z[0] > _RAPID_CM_S * (front_s - front_s[0])))[:-1]
     if stops.any():
         front_s, z = front_s[: stops.argmax() + 1], z[: stops.argmax() + 1]
     if z[-1] <= top_cm or len(z) < 3:

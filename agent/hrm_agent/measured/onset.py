@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from hrm_agent.measured.field import Field
-from hrm_agent.measured.signals import Array, median, pulses, quantile, rows, runs, spread
+from hrm_agent.measured.signals import Array, mean, median, pulses, quantile, rows, runs, spread
 from hrm_agent.swallow import RATE_HZ
 
 REPEAT_S = 2.5
@@ -129,7 +129,7 @@ def _by_pharynx(field: Field, ues_cm: float, rise: Array, cough: Array, sphincte
     if ues_cm < 1.6:
         return []
     pharynx = field.between(ues_cm - 7, ues_cm - min(2.5, ues_cm - 0.1))
-    wave = spread(rise[:, pharynx], 1, 1).mean(axis=1) - 1.5 * spread(cough, 1, 1)
+    wave = mean(spread(rise[:, pharynx], 1, 1)) - 1.5 * spread(cough, 1, 1)
     # A stripping wave is over within a second, unlike a change of tone in the sphincter's upper edge.
     wave = np.minimum(wave, pulses(wave, 8))
     wave *= (wave > 2 * _PHARYNX_MMHG) | (

@@ -6,7 +6,7 @@ import numpy as np
 
 from hrm_agent.measured.field import Field
 from hrm_agent.measured.onset import Timing
-from hrm_agent.measured.signals import Array, median, rows, spread
+from hrm_agent.measured.signals import Array, mean, median, rows, spread
 
 _FEWEST_QUIET_S = 3
 
@@ -30,7 +30,7 @@ def mid_body(field: Field, ues_cm: float) -> slice:
 def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
     body = mid_body(field, ues_cm)
     excess = field.pressure[:, body] - (field.level(0.15)[body] + 18)
-    unrest = spread(np.maximum(excess, 0).mean(axis=1), rows(2.5), 0)
+    unrest = spread(mean(np.maximum(excess, 0)), rows(2.5), 0)
     unrest[rows(min(timing.repeats_s, default=timing.onset_s)) : rows(timing.onset_s + 9)] += 1000
     if timing.next_s is not None:
         unrest[rows(timing.next_s) : rows(timing.next_s + 6)] += 2

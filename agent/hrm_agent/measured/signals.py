@@ -24,8 +24,14 @@ def quantile(values: Array, share: float, axis: int = 0) -> Array:
 
 
 def median(values: Array) -> float:
-    ordered = np.sort(values)
+    ordered = values.copy()
+    ordered.sort()
     return float(ordered.item(len(ordered) // 2) + ordered.item((len(ordered) - 1) // 2)) / 2
+
+
+def mean(values: Array) -> Array:
+    """Along the last axis."""
+    return np.asarray(np.add.reduce(values, -1) / values.shape[-1])
 
 
 def window_maxima(values: Array, width: int) -> Array:
