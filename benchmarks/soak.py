@@ -16,8 +16,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from hrm_agent.service.archive import Archive
 from hrm_agent.simulator import simulate_study
+from hrm_agent.store.archive import Archive
 from support.bad_messages import GOOD, bad_message, past_each_limit
 from support.mosquitto import OPEN, Mosquitto
 from support.station import AgentProcess, Client

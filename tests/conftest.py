@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.mosquitto import Mosquitto
+from support.station import AgentProcess, Client
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -21,6 +24,24 @@ def bundle():
     from hrm_agent.learned.bundle import Bundle
 
     return Bundle.load()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path / "broker") as broker:
+        yield broker
+
+
+@pytest.fixture
+def agent(broker, tmp_path):
+    with AgentProcess(broker.url, tmp_path / "agent") as agent:
+        yield agent
+
+
+@pytest.fixture
+def client(broker):
+    with Client(broker.port) as client:
+        yield client
 
 
 def pytest_sessionfinish(session):

@@ -10,12 +10,14 @@ from pathlib import Path
 
 from pydantic import Field
 
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract.messages import Diagnosis, Finish, Result
+from hrm_agent.contract.wire import Received
+from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import POSITIONS, Position, System
 from hrm_agent.errors import HrmError
-from hrm_agent.export.files import file_stem
-from hrm_agent.findings import Record
-from hrm_agent.labels import POSITIONS, Criteria, Position, System
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.messages import Diagnosis, Finish, Result
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study
@@ -23,8 +25,7 @@ from hrm_agent.study.answers import settle
 from hrm_agent.study.corrections import apply
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
-from hrm_agent.swallow import Swallow
-from hrm_agent.wire import Received
+from hrm_agent.views.files import file_stem
 
 __all__ = ["Analysis", "analyze", "study_of"]
 
@@ -74,7 +75,7 @@ def analyze(
     pressures = {swallow_id: each.swallow for swallow_id, each in source.swallows.items()}
     page = Path(report) if report else None
     if page:
-        from hrm_agent.screen.report import write_report
+        from hrm_agent.views.report import write_report
 
         page = page / f"{file_stem(study.study_id)}.html" if page.is_dir() else page
         write_report(page, study, pressures.__getitem__, notices=source.notices)
@@ -113,7 +114,7 @@ def _overridden(
 def study_of(source: FileStudy, bundle: Bundle, finish: bool = False) -> Study:
     """The study that an agent would hold after the file's messages. It always has a diagnosis."""
     study = Study.open(source.study_id, source.criteria, bundle.info)
-    pressures: dict[str, Swallow] = {}
+    pressures: dict[str, Pressures] = {}
     ending = [Finish(action="finish", command_id="end-of-file", study_id=study.study_id)] if finish else []
     for message in [*source.messages, *ending]:
         if isinstance(message, Received):

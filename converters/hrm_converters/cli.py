@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from hrm_agent.allocator import keep_freed
 from hrm_agent.cli import PlainErrors
 from hrm_agent.cli.recording_options import recording_options
 from hrm_agent.errors import HrmError
@@ -41,8 +40,6 @@ def _need(library: str) -> None:
 
 def _prepare_tensorflow() -> None:
     _need("tensorflow")
-    # Without this, faulting in each step's buffers makes training three times slower.
-    keep_freed(block_bytes=256 * 2**20, spare_bytes=256 * 2**20)
 
 
 def _lab_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hrm_agent.findings import Learned, Measured
-from hrm_agent.labels import (
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.domain.findings import Learned, Measured
+from hrm_agent.domain.vocabulary import (
     LABELS,
     PRESSURIZATIONS,
     SWALLOW_TYPES,
     SYSTEMS,
-    Criteria,
     Label,
     Position,
     Pressurization,
@@ -25,7 +25,7 @@ from hrm_agent.labels import (
 from hrm_agent.learned.picture import LEVELS, SAMPLES, Picture
 from hrm_converters.splits import SPLITS, Split, Splitter
 
-Table = NDArray[Any]
+Columns = NDArray[Any]
 
 _SWALLOW = np.dtype(
     [
@@ -98,8 +98,8 @@ def by_position(study: LabelledStudy, read: Sequence[Learned]) -> tuple[list[Lea
 @dataclass(frozen=True, eq=False)
 class Corpus:
     pictures: Picture
-    swallows: Table
-    studies: Table
+    swallows: Columns
+    studies: Columns
 
     @classmethod
     def open(cls, folder: Path) -> "Corpus":

@@ -10,11 +10,11 @@ import numpy as np
 from keras import layers, ops
 from numpy.typing import NDArray
 
-from hrm_agent import labels
+from hrm_agent.chicago import thresholds
+from hrm_agent.domain.pressures import Floats
 from hrm_agent.learned.networks import OUTPUTS, TASKS, Task
 from hrm_agent.learned.picture import LEVELS, SAMPLES, Picture, to_float
-from hrm_agent.swallow import Floats
-from hrm_converters.corpus import Corpus, Table
+from hrm_converters.corpus import Columns, Corpus
 from hrm_converters.networks import INPUT_SHAPE, Tensor, axial_trunk, head, irp_loss
 from hrm_converters.progress import with_bar
 
@@ -115,13 +115,15 @@ def _nudged(rng: np.random.Generator, pictures: Picture) -> Picture:
     return np.asarray(pictures.take(levels, 1).take(samples, 2))
 
 
-def _targets(swallows: Table) -> dict[str, Floats]:
+def _targets(swallows: Columns) -> dict[str, Floats]:
     dci = swallows["dci"]
     measures = (
-        np.log((dci + labels.FAILED_DCI) / labels.WEAK_DCI) * 1.5,
-        (dci / labels.HYPERCONTRACTILE_DCI).clip(0, 1.5) * 3,
-        (swallows["dl_s"].clip(2, 7) - labels.PREMATURE_DL_S) * 0.7,
-        np.where(dci < labels.FAILED_DCI, np.nan, swallows["break_cm"].clip(1.5, 9) - labels.LARGE_BREAK_CM)
+        np.log((dci + thresholds.FAILED_DCI) / thresholds.WEAK_DCI) * 1.5,
+        (dci / thresholds.HYPERCONTRACTILE_DCI).clip(0, 1.5) * 3,
+        (swallows["dl_s"].clip(2, 7) - thresholds.PREMATURE_DL_S) * 0.7,
+        np.where(
+            dci < thresholds.FAILED_DCI, np.nan, swallows["break_cm"].clip(1.5, 9) - thresholds.LARGE_BREAK_CM
+        )
         / 3,
     )
     return {
@@ -132,7 +134,7 @@ def _targets(swallows: Table) -> dict[str, Floats]:
     }
 
 
-def _loss(name: str, swallows: Table) -> object:
+def _loss(name: str, swallows: Columns) -> object:
     if name == "irp":
         return irp_loss
     if name == _MEASURES:

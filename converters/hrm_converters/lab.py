@@ -11,18 +11,19 @@ from typing import Any, cast
 import click
 
 from hrm_agent.analysis import study_of
+from hrm_agent.chicago.tally import Observed, Tally
+from hrm_agent.chicago.v3 import classify_v3
+from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.vocabulary import MERGED, Label
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import MERGED, Label
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import picture_of
-from hrm_agent.measured.chicago import Observed, Tally, classify_v3
 from hrm_agent.measured.reader import examine
 from hrm_agent.recordings.folders import find_files
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study
-from hrm_agent.service.archive import Archive, has_store
+from hrm_agent.store.archive import Archive, has_store
 from hrm_agent.study.record import Study
-from hrm_agent.swallow import Swallow
 from hrm_converters.corpus import Example, LabelledStudy, Labels
 from hrm_converters.label_table import Given, read_labels
 from hrm_converters.progress import on_all_cores
@@ -128,7 +129,7 @@ def _matched(names: list[str], table: dict[str, Given]) -> list[Given]:
     return [matched.get(index, Given(0)) for index in range(len(names))]
 
 
-def _label(study: Study, pressures: Callable[[str], Swallow], given: Given) -> _Read | str:
+def _label(study: Study, pressures: Callable[[str], Pressures], given: Given) -> _Read | str:
     """The table comes first, then a clinician's correction, then the measured reader."""
     for swallow_id in given.swallows.keys() - {each.lower() for each in study.entries}:
         raise HrmError(

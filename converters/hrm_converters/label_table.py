@@ -8,8 +8,15 @@ from pathlib import Path
 
 import click
 
+from hrm_agent.domain.vocabulary import (
+    LABEL_NAMES,
+    LABELS,
+    MERGED,
+    OUTCOME_NAMES,
+    PRESSURIZATIONS,
+    SWALLOW_TYPES,
+)
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import LABEL_NAMES, LABELS, MERGED, OUTCOME_NAMES, PRESSURIZATIONS, SWALLOW_TYPES
 from hrm_agent.recordings.formats import read_text
 from hrm_agent.recordings.table import head_rows, number, split
 

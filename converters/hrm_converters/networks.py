@@ -7,6 +7,7 @@ from typing import Any, Literal
 import keras
 from keras import layers, ops
 
+from hrm_agent.chicago.thresholds import IRP_CUTOFFS_MMHG
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.networks import OUTPUTS, Task
 from hrm_agent.learned.picture import LEVELS, SAMPLES
@@ -15,7 +16,7 @@ Design = Literal["axial", "paper"]
 Tensor = Any
 
 INPUT_SHAPE = (LEVELS, SAMPLES, 1)
-IRP_CUTOFF_MMHG = 15
+IRP_CUTOFF_MMHG = IRP_CUTOFFS_MMHG["medtronic"][0]
 IRP_EMPHASIS = 5
 _IRP_UNIT_MMHG = 15
 

@@ -12,14 +12,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.domain.vocabulary import LABELS
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import LABELS
 from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.bundle import Models
 from hrm_agent.learned.features import FEATURES, RULE
 from hrm_agent.learned.networks import TASKS, Task
 from hrm_agent.learned.picture import Picture, to_float
-from hrm_agent.swallow import Floats
 from hrm_converters.corpus import Corpus
 from hrm_converters.fitting import predict
 from hrm_converters.networks import load_network

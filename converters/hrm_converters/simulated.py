@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hrm_agent.labels import SYSTEMS, Outcome
+from hrm_agent.domain.vocabulary import SYSTEMS, Outcome
 from hrm_agent.learned.picture import picture_of
 from hrm_agent.measured.quality import usable
 from hrm_agent.measured.reader import examine

@@ -10,13 +10,13 @@ import numpy as np
 import xgboost
 from numpy.typing import NDArray
 
-from hrm_agent.labels import LABELS, MERGED
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.domain.vocabulary import LABELS, MERGED
 from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.features import features
 from hrm_agent.learned.networks import Task, as_learned
 from hrm_agent.learned.study_models import Member, StudyModels, ann_input, ann_weights, rule_margin
 from hrm_agent.simulator import CASE_MIX
-from hrm_agent.swallow import Floats
 from hrm_converters.corpus import Corpus, by_position
 from hrm_converters.progress import with_bar
 

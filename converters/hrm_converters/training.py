@@ -13,11 +13,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from hrm_agent.domain.pressures import Floats
 from hrm_agent.errors import HrmError
 from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.networks import TASKS, Task
 from hrm_agent.learned.study_models import StudyModels, blend
-from hrm_agent.swallow import Floats
 from hrm_converters import fitting, study_fitting
 from hrm_converters.corpus import Corpus, LabelledStudy
 from hrm_converters.lab import LabData

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from hrm_agent import wire
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract import wire
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import Criteria
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.writing import write_recording
-from hrm_agent.service.folder import StateFolder
-from hrm_agent.service.shelf import Shelf
 from hrm_agent.service.worker import Worker
 from hrm_agent.simulator import simulate_recording
+from hrm_agent.store.folder import StateFolder
+from hrm_agent.store.shelf import Shelf
 from hrm_converters.corpus import Corpus, LabelledStudy
 from hrm_converters.lab import LabData
 from hrm_converters.label_table import read_labels

@@ -4,8 +4,8 @@ import re
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 
+from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.export.fhir import fhir_bundle
-from hrm_agent.labels import Criteria
 from hrm_agent.study.record import Study
 from support.exports import corrected_study
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hrm_agent.export.files import file_stem, private_file
 from hrm_agent.export.tables import tables_in
+from hrm_agent.views.files import file_stem, private_file
 from support.exports import corrected_study, read_table
 
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hrm_agent.chicago.swallow_types import swallow_type
 from hrm_agent.errors import HrmError
-from hrm_agent.measured.metrics import swallow_type
 from hrm_agent.measured.reader import examine
 from support.fields import GASTRIC_MMHG, drawn, inside
 

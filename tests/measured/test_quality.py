@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hrm_agent.measured.quality import ADVICE, usable
+from hrm_agent.measured.quality import usable
 from hrm_agent.measured.reader import examine
 from support.fields import drawn, inside
 
@@ -64,7 +64,7 @@ def test_each_fault_is_named(name):
     swallow, code, counts = CASES[name]
     notes = examine(swallow).notes
     assert [note.code for note in notes] == [code]
-    assert usable(notes) == counts == (code not in ADVICE)
+    assert usable(notes) == counts == (not notes[0].spoils)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from hrm_agent.diagnosis import Evidence, diagnose
-from hrm_agent.labels import Criteria
-from hrm_agent.reader import read_swallow
+from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.simulator import simulate_study
+from hrm_agent.study.diagnosis import Evidence, diagnose
+from hrm_agent.study.reading import read_swallow
 from support.browser import chromium, new_page
 from support.room import open_room
 

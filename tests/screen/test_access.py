@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from hrm_agent.errors import HrmError
-from hrm_agent.screen.access import Access, check_exposure
+from hrm_agent.screen.access import Access
+from hrm_agent.service.exposure import check_exposure
 
 PASSWORD = "correct {horse} 100% ✓"
 

@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from hrm_agent.labels import LABEL_NAMES, MIN_PRIMARY_SWALLOWS, OUTCOME_NAMES
+from hrm_agent.chicago.thresholds import MIN_PRIMARY_SWALLOWS
+from hrm_agent.domain.vocabulary import LABEL_NAMES, OUTCOME_NAMES
 from support.browser import LARGE, SMALL, new_page
 from support.swallows import spoilt
 

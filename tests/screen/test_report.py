@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from hrm_agent.labels import OUTCOME_NAMES, Criteria
-from hrm_agent.screen.report import render_report, write_report
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract.wire import check_command, receive
+from hrm_agent.domain.vocabulary import OUTCOME_NAMES
 from hrm_agent.study.corrections import apply
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
-from hrm_agent.wire import check_command, receive
+from hrm_agent.views.report import render_report, write_report
 
 # Letter is the shorter and A4 the narrower, less the margins, at 96 pixels an inch.
 PRINTABLE = {"width": 688, "height": 942}

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from hrm_agent.screen.report import file_name
 from hrm_agent.screen.routes import STUDIES_A_PAGE
+from hrm_agent.views.report import file_name
 from support.station import cli
 
 AWKWARD = "../<img src=x onerror=alert(1)>'\"&#?%41 {{7*7}}"
@@ -28,6 +28,7 @@ def test_a_past_study_is_found_opened_and_corrected_without_moving_the_room(room
 
     page.get_by_role("link", name="Open").click()
     expect(page.locator(".guide h2")).to_have_text("Past study")
+    page.wait_for_load_state()  # The buttons work once the scripts have come.
     page.get_by_role("button", name="Exclude").click()
     expect(page.locator(".strip .upright h2")).to_contain_text("4 of 5")
     page.get_by_role("link", name="Back to live").click()

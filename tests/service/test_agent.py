@@ -11,7 +11,7 @@ import paho.mqtt.client as mqtt
 import pytest
 
 from hrm_agent.learned.bundle import SHIPPED
-from hrm_agent.service.archive import Archive
+from hrm_agent.store.archive import Archive
 from support import swallows
 from support.mosquitto import Mosquitto, wait_until
 from support.station import AgentProcess, Client, cli

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from hrm_agent.cli import main
-from hrm_agent.messages import ANSWERS, RefusalCode
+from hrm_agent.contract.messages import ANSWERS, RefusalCode
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import time
 import pytest
 
 from hrm_agent.learned.bundle import SHIPPED
-from hrm_agent.service.archive import Archive
-from hrm_agent.service.folder import StateFolder
+from hrm_agent.store.archive import Archive
+from hrm_agent.store.folder import StateFolder
 from support import swallows
 from support.mosquitto import Mosquitto, wait_until
 from support.station import AgentProcess, Client, cli

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from hrm_agent.labels import OUTCOMES, Criteria
-from hrm_agent.measured.chicago import Tally, classify_v3
-from hrm_agent.measured.metrics import swallow_type
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.swallow_types import swallow_type
+from hrm_agent.chicago.tally import Tally
+from hrm_agent.chicago.v3 import classify_v3
+from hrm_agent.domain.vocabulary import OUTCOMES
 from hrm_agent.measured.reader import examine
 from hrm_agent.simulator import FAULTS, simulate_recording, simulate_study
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hrm_agent import wire
-from hrm_agent.labels import Criteria
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract import wire
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.corrections import apply
 from hrm_agent.study.record import Study

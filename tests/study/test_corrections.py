@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hrm_agent.messages import Refused
+from hrm_agent.contract.messages import Refused
 from support.swallows import simulated, spoilt
 
 

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from hrm_agent.analysis import study_of
+from hrm_agent.contract.wire import check_command
 from hrm_agent.recordings.catheters import CATHETERS
 from hrm_agent.recordings.studies import read_study, with_id
 from hrm_agent.recordings.writing import write_recording
 from hrm_agent.simulator import simulate_recording
-from hrm_agent.wire import check_command
 
 PERFUSED = ["--system", "water-perfused", "--catheter", "water-perfused-22"]
 

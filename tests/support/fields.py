@@ -5,9 +5,10 @@ They owe nothing to the simulator, whose labels come from the functions under te
 
 import numpy as np
 
-from hrm_agent.findings import Learned, Measured, Note, Reading
-from hrm_agent.labels import PRESSURIZATIONS, SWALLOW_TYPES
-from hrm_agent.swallow import Swallow
+from hrm_agent.domain.findings import Learned, Measured, Reading
+from hrm_agent.domain.notes import Note
+from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.vocabulary import PRESSURIZATIONS, SWALLOW_TYPES
 
 UES_CM, LES_CM, GASTRIC_MMHG = 4, 29, 8
 BODY_CM = (11.5, 27.5)
@@ -57,7 +58,7 @@ def drawn(
     if extra:
         raise_to(extra(t, z))
     pressure += np.random.default_rng(0).normal(0, 0.3, pressure.shape)
-    return Swallow(pressure.astype(np.float32), rate_hz, z, 4.0)
+    return Pressures(pressure.astype(np.float32), rate_hz, z, 4.0)
 
 
 def measured(kind="normal", irp=8.0, pressurization="normal", dl=6.5, bolus=False):

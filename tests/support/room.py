@@ -2,9 +2,9 @@
 
 from contextlib import contextmanager
 
-from hrm_agent.messages import Diagnosis, Rejected, Result
-from hrm_agent.service.archive import Archive
-from hrm_agent.service.store import Store
+from hrm_agent.contract.messages import Diagnosis, Rejected, Result
+from hrm_agent.store.archive import Archive
+from hrm_agent.store.writer import Store
 from support.mosquitto import Mosquitto, free_port, wait_until
 from support.station import AgentProcess, Client
 from support.swallows import message

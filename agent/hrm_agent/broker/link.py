@@ -22,8 +22,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from hrm_agent.broker.settings import BrokerSettings
+from hrm_agent.contract.messages import Topic, topic
 from hrm_agent.errors import HrmError
-from hrm_agent.messages import Topic, topic
 
 _KEEPALIVE_S = 15
 _PATIENCE_S = 10

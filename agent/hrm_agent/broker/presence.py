@@ -5,7 +5,7 @@ import contextlib
 from pydantic import ValidationError
 
 from hrm_agent.broker.link import Link
-from hrm_agent.messages import Status
+from hrm_agent.contract.messages import Status
 
 _ANSWER_S = 3
 

@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from hrm_agent.broker.hosts import is_loopback
 from hrm_agent.errors import HrmError
-from hrm_agent.hosts import is_loopback
 
 
 class BrokerSettings(BaseSettings):

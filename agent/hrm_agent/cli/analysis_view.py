@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hrm_agent.analysis import Analysis, TimedResult
-from hrm_agent.terminal import plain, say, show_diagnosis
-from hrm_agent.wording import fixed, readings
+from hrm_agent.views.terminal import plain, say, show_diagnosis
+from hrm_agent.views.wording import fixed, readings
 
-Outcome = TypeVar("Outcome")
+_T = TypeVar("_T")
 
 _HEAD = (
     ("", "", "", "", "Measured", "IRP", "DCI", "DL", "Break", "", "Learned", "IRP"),
@@ -79,7 +79,7 @@ def show_summary(analysis: Analysis) -> None:
     print(plain(" ".join([f"{analysis.file}: {'; '.join(parts)}.", *analysis.notices])))
 
 
-def outcomes_with_progress(outcomes: Iterable[Outcome], total: int) -> Iterator[Outcome]:
+def outcomes_with_progress(outcomes: Iterable[_T], total: int) -> Iterator[_T]:
     """A bar on a terminal, and an occasional line elsewhere."""
     console = Console(stderr=True)
     if total > 1 and console.is_terminal:

@@ -10,7 +10,7 @@ import click
 
 from hrm_agent.errors import HrmError
 
-Command = Callable[..., Any]
+Callback = Callable[..., Any]
 Flags = dict[str, tuple[str | None, str]]
 """By setting: what its value looks like (None for a switch), and its help."""
 
@@ -61,10 +61,10 @@ models_option = click.option(
 
 def _options(
     flags: Flags, convert: Callable[[Path | None, dict[str, Any]], dict[str, Any]]
-) -> Callable[[Command], Command]:
+) -> Callable[[Callback], Callback]:
     """Adds the flags, and hands the command what `convert` makes of them in their place."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callback) -> Callback:
         @functools.wraps(command)
         def converted(config: Path | None, **arguments: Any) -> Any:
             given = {name: arguments.pop(name) for name in flags}

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import click
 
-from hrm_agent.labels import SYSTEMS
+from hrm_agent.domain.vocabulary import SYSTEMS
 from hrm_agent.recordings.catheters import CATHETERS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 _OPTIONS = (
     click.option(
@@ -29,7 +29,7 @@ _OPTIONS = (
 )
 
 
-def recording_options(command: Command) -> Command:
+def recording_options(command: _F) -> _F:
     """Passes the fields of `recordings.options.Options` by name."""
     for option in reversed(_OPTIONS):
         command = option(command)

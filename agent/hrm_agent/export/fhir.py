@@ -8,11 +8,11 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from hrm_agent.contract.messages import Result
+from hrm_agent.domain.vocabulary import POSITIONS
 from hrm_agent.export.tables import median_irp_mmhg
-from hrm_agent.labels import POSITIONS
-from hrm_agent.messages import Result
 from hrm_agent.study.record import Study
-from hrm_agent.wording import readings, tally
+from hrm_agent.views.wording import readings, tally
 
 Json = dict[str, Any]
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
+from hrm_agent.chicago.tally import Tally
+from hrm_agent.contract.messages import Result
+from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import POSITIONS, Position
 from hrm_agent.errors import HrmError
-from hrm_agent.export.files import private_file
-from hrm_agent.findings import Record
-from hrm_agent.labels import POSITIONS, Position
-from hrm_agent.measured.chicago import Tally
-from hrm_agent.messages import Result
 from hrm_agent.study.record import Study
+from hrm_agent.views.files import private_file
 
 Cells = Mapping[str, object]
 

@@ -8,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.domain.findings import Blend, Learned
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.domain.vocabulary import LABEL_NAMES, LABELS
 from hrm_agent.errors import HrmError
-from hrm_agent.findings import Blend, Learned
-from hrm_agent.labels import LABEL_NAMES, LABELS, Criteria
 from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.features import features
 from hrm_agent.learned.manifest import Interface, Manifest
 from hrm_agent.learned.networks import Network, Task, as_learned, shares
 from hrm_agent.learned.picture import Picture
 from hrm_agent.learned.study_models import Member, StudyModels, blend
-from hrm_agent.swallow import Floats
 
 SHIPPED = Path(__file__).parent.parent / "models"
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from math import fsum, prod
 from statistics import median
 
-from hrm_agent.findings import Learned
-from hrm_agent.labels import LABELS, MERGED, PRESSURIZATIONS, SWALLOW_TYPES, Criteria
-from hrm_agent.measured.chicago import Observed, Tally, classify_v3
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.tally import Observed, Tally
+from hrm_agent.chicago.v3 import classify_v3
+from hrm_agent.domain.findings import Learned
+from hrm_agent.domain.vocabulary import LABELS, MERGED, PRESSURIZATIONS, SWALLOW_TYPES
 
 RULE = 13
 """The place of the rule model's label. It ends the paper's 14 features; the rest are ours."""

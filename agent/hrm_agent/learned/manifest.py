@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from hrm_agent.findings import ModelInfo
-from hrm_agent.labels import LABELS, PRESSURIZATIONS, SWALLOW_TYPES
+from hrm_agent.domain.findings import ModelInfo
+from hrm_agent.domain.pressures import RATE_HZ
+from hrm_agent.domain.vocabulary import LABELS, PRESSURIZATIONS, SWALLOW_TYPES
 from hrm_agent.learned import picture
 from hrm_agent.learned.features import FEATURES
 from hrm_agent.learned.networks import TASKS, Task
 from hrm_agent.learned.study_models import Member
-from hrm_agent.swallow import RATE_HZ
 
 FORMAT = 1
 MANIFEST = "manifest.json"

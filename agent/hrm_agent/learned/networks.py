@@ -9,10 +9,10 @@ from typing import Literal, TypeVar, get_args
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from hrm_agent.findings import Learned
-from hrm_agent.labels import PRESSURIZATIONS, SWALLOW_TYPES
+from hrm_agent.domain.findings import Learned
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.domain.vocabulary import PRESSURIZATIONS, SWALLOW_TYPES
 from hrm_agent.learned.picture import Picture, to_float
-from hrm_agent.swallow import Floats
 
 Name = TypeVar("Name")
 Task = Literal["type", "pressurization", "irp"]

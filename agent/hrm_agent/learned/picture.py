@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hrm_agent.anatomy.signals import rows
+from hrm_agent.domain.pressures import Floats, interpolation
 from hrm_agent.measured.reader import Examined
-from hrm_agent.measured.signals import rows
-from hrm_agent.swallow import Floats, interpolation
 
 Picture = NDArray[np.int8]
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
+import xgboost
 
-from hrm_agent.labels import LABELS
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.domain.vocabulary import LABELS
 from hrm_agent.learned.features import RULE
 from hrm_agent.learned.networks import softmax
-from hrm_agent.learned.trees import Trees
-from hrm_agent.swallow import Floats
 
 Member = Literal["rule", "xgboost", "ann"]
 
@@ -42,7 +42,7 @@ def ann_weights(saved: bytes) -> list[Floats]:
 
 class StudyModels:
     def __init__(self, booster: bytes, ann: bytes) -> None:
-        self._trees = Trees(booster)
+        self._booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(booster))
         weights = ann_weights(ann)
         self._layers = list(zip(weights[::2], weights[1::2], strict=True))
 
@@ -54,7 +54,7 @@ class StudyModels:
         kernel, bias = self._layers[-1]
         return {
             "rule": rule_answers(features),
-            "xgboost": softmax(rule_margin(features) + self._trees.margins(features)),
+            "xgboost": self._booster.inplace_predict(features, base_margin=rule_margin(features)),
             "ann": softmax(signal @ kernel + bias),
         }
 

@@ -1,1 +1,1 @@
-"""The measured reader: the Chicago Classification, applied to the pressures."""
+"""Measures an event whose time zero and landmarks are known, and says whether it can count."""

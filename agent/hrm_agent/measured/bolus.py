@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hrm_agent.labels import PRESSURIZED_MMHG, RAISED_BOLUS_MMHG, Pressurization
-from hrm_agent.measured.signals import Array, held, median, padded, quantile, rows, window_maxima
+from hrm_agent.anatomy.signals import held, median, padded, quantile, rows, window_maxima
+from hrm_agent.chicago.thresholds import PRESSURIZED_MMHG, RAISED_BOLUS_MMHG
+from hrm_agent.domain.pressures import Array
+from hrm_agent.domain.vocabulary import Pressurization
 
 LONGEST_LIFT_CM = 5
 

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from hrm_agent import labels
-from hrm_agent.findings import Measured
-from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, SwallowType
+from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.landmarks import Landmarks
+from hrm_agent.anatomy.onset import Timing
+from hrm_agent.anatomy.rest import Rest
+from hrm_agent.anatomy.signals import held, mean, median, quantile, rows, runs
+from hrm_agent.chicago import thresholds
+from hrm_agent.chicago.swallow_types import swallow_type
+from hrm_agent.chicago.thresholds import CONTOUR_MMHG, FRONT_MMHG, STRAIN_MMHG
+from hrm_agent.domain.findings import Measured
+from hrm_agent.domain.pressures import RATE_HZ, Array
 from hrm_agent.measured.bolus import LONGEST_LIFT_CM, find_bolus
-from hrm_agent.measured.field import Field
-from hrm_agent.measured.landmarks import Landmarks
-from hrm_agent.measured.onset import Timing
-from hrm_agent.measured.rest import Rest
-from hrm_agent.measured.signals import Array, held, mean, median, quantile, rows, runs
-from hrm_agent.swallow import RATE_HZ
-
-STRAIN_MMHG = 15
-"""A rise of the stomach and the chest together by this much is a cough or a strain."""
 
 _LONGEST_SWALLOW_S = 20
 _DECELERATION_REACH_CM = 3
@@ -23,19 +21,6 @@ _RAPID_CM_S = 6
 _STALLED_S_PER_CM = 1.4
 _LONGEST_PULSE_S = 0.6
 _LARGEST_OFFSET_MMHG = 14
-
-
-def swallow_type(dci: float, dl_s: float | None, break_cm: float) -> SwallowType:
-    """Pressurization is kept out of the DCI, so with no separate contraction such a swallow has failed."""
-    if dci < labels.FAILED_DCI:
-        return "failed"
-    if dci < labels.WEAK_DCI:
-        return "weak"
-    if dl_s is not None and dl_s < labels.PREMATURE_DL_S:
-        return "premature"
-    if dci > labels.HYPERCONTRACTILE_DCI:
-        return "hypercontractile"
-    return "fragmented" if break_cm > labels.LARGE_BREAK_CM else "normal"
 
 
 def gastric_pressure(field: Field, gastric_cm: float) -> Array:
@@ -95,14 +80,14 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     by_sensor = excess[first:last].sum(axis=0) * lengths_cm / RATE_HZ
     dci = float(by_sensor.sum())
     above_lift = float(by_sensor[z < marks.les_top - LONGEST_LIFT_CM].sum())
-    if above_lift < min(labels.FAILED_DCI, dci / 5) and closed:
+    if above_lift < min(thresholds.FAILED_DCI, dci / 5) and closed:
         dci = above_lift  # All the rest is a sphincter that never opened, pulled up by shortening.
 
     contour_mmhg = max(FRONT_MMHG, bolus.compartment_mmhg + 8)
     deceleration = _deceleration(contraction[:last], first, z, marks, contour_mmhg)
-    dl_s, deceleration_cm = deceleration if deceleration and dci >= labels.FAILED_DCI else (None, None)
+    dl_s, deceleration_cm = deceleration if deceleration and dci >= thresholds.FAILED_DCI else (None, None)
 
-    until = max(last, rows(labels.IRP_WINDOW_S))
+    until = max(last, rows(thresholds.IRP_WINDOW_S))
     peaks = (pressure[:until] * ~straining[:until, None]).max(axis=0)
     pulsing = (z > marks.ues + 3) & (z < marks.les_top - 1) & (peaks < rest.high_mmhg[span] + 6)
     pulsing &= rest.high_mmhg[span] > median(rest.high_mmhg[span]) + 6
@@ -117,7 +102,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
     shown = vars(marks) | ({} if sleeve else {"les_top": None})
     return Measured(
         type=swallow_type(dci, dl_s, break_cm),
-        pressurization=bolus.pressurization(contracts=dci >= labels.FAILED_DCI),
+        pressurization=bolus.pressurization(contracts=dci >= thresholds.FAILED_DCI),
         irp_mmhg=_rounded(irp_mmhg),
         dci=dci,
         dl_s=dl_s,
@@ -126,7 +111,7 @@ def measure(field: Field, timing: Timing, rest: Rest, marks: Landmarks) -> Measu
         landmarks_cm={name: _rounded(level_cm) for name, level_cm in shown.items()},
         deceleration_cm=_rounded(deceleration_cm),
         sleeve_cm=sleeve and (round(sleeve[0], 1), round(sleeve[1], 1)),
-        raised_bolus_pressure=bolus.highest_mmhg >= labels.RAISED_BOLUS_MMHG,
+        raised_bolus_pressure=bolus.highest_mmhg >= thresholds.RAISED_BOLUS_MMHG,
         resting_junction_mmhg=_rounded(resting_mmhg),
         hernia_cm=_rounded(hernia_cm),
     )
@@ -146,7 +131,7 @@ def _junction_pressures(
     gastric = gastric_pressure(field, marks.gastric)
     across = field.pressure[:, field.between(*sleeve)].max(axis=1) - gastric
     resting_mmhg = float(mean(across[rest.quiet]))
-    window = slice(start, start + rows(labels.IRP_WINDOW_S))
+    window = slice(start, start + rows(thresholds.IRP_WINDOW_S))
     if window.stop > len(across):
         return None, resting_mmhg
 
@@ -159,7 +144,7 @@ def _junction_pressures(
     # Once the sphincter has plainly left the sleeve, a dip on its way between two sensors is not held on to.
     left = (ridge > _CLOSED_MMHG) & (sleeved < 0.6 * ridge)
     ridge = np.where(left, np.minimum(lifted, np.maximum(ridge, resting_mmhg)), ridge)
-    lowest = np.sort(np.maximum(sleeved, ridge))[: rows(labels.IRP_LOWEST_S)]
+    lowest = np.sort(np.maximum(sleeved, ridge))[: rows(thresholds.IRP_LOWEST_S)]
     return float(mean(lowest)), resting_mmhg
 
 
@@ -170,7 +155,7 @@ def _contraction_rows(strength: Array) -> tuple[int, int]:
         return 0, 0
     first, last = bursts[0]
     for begins, ends in bursts[1:]:
-        if begins > rows(labels.IRP_WINDOW_S) and begins - last > rows(1.5):
+        if begins > rows(thresholds.IRP_WINDOW_S) and begins - last > rows(1.5):
             break
         last = ends
     return first, last

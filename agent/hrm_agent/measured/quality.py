@@ -7,32 +7,26 @@ from itertools import pairwise
 
 import numpy as np
 
-from hrm_agent.findings import Note
-from hrm_agent.labels import FRONT_MMHG, IRP_WINDOW_S
-from hrm_agent.measured.field import Field
-from hrm_agent.measured.landmarks import Landmarks
-from hrm_agent.measured.metrics import STRAIN_MMHG, strain
-from hrm_agent.measured.onset import INTERRUPTED_S, RAPID_SWALLOWS, Timing, find_swallows
-from hrm_agent.measured.rest import Rest
-from hrm_agent.measured.signals import median, pulses, rows
+from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.landmarks import Landmarks
+from hrm_agent.anatomy.onset import Timing, find_swallows
+from hrm_agent.anatomy.rest import Rest
+from hrm_agent.anatomy.signals import median, pulses, rows
+from hrm_agent.chicago.thresholds import (
+    FRONT_MMHG,
+    INTERRUPTED_S,
+    IRP_WINDOW_S,
+    RAPID_SWALLOWS,
+    SHORTEST_AFTER_S,
+    STRAIN_MMHG,
+)
+from hrm_agent.domain.notes import Note
+from hrm_agent.measured.metrics import strain
 
-SHORTEST_AFTER_S = 12
 _MOST_BROKEN_SHARE = 0.2
 _WIDEST_BRIDGE_CM = 6
 _WIDEST_JUNCTION_BRIDGE_CM = 2.5
 _HIDDEN_LES_CM = 4
-
-ADVICE = {
-    "interrupted": "repeat: swallowed again too soon",
-    "rapid_swallows": "repeat: one single swallow",
-    "cough": "repeat: cough",
-    "no_swallow": "repeat: no swallow seen",
-    "too_short": "repeat: record for 20 s after the swallow",
-    "sensors_failed": "check the catheter's sensors",
-    "catheter_position": "advance the catheter",
-    "sensor_order": "check the sensor order",
-}
-"""The next step for each note that keeps a swallow from counting."""
 
 NO_SWALLOW = Note(
     code="no_swallow",
@@ -56,7 +50,7 @@ NOT_ACROSS = Note(
 
 
 def usable(notes: list[Note]) -> bool:
-    return not any(note.code in ADVICE for note in notes)
+    return not any(note.spoils for note in notes)
 
 
 def check_signal(field: Field, mark_s: float | None) -> Note | None:
@@ -88,7 +82,7 @@ def check_swallow(field: Field, timing: Timing, rest: Rest, marks: Landmarks) ->
     if shared.max(initial=0) > STRAIN_MMHG:
         message = f"A cough or strain came {shared.argmax() / rows(1):.0f} s after the swallow."
         notes.append(Note(code="cough", message=f"{message} Let the patient settle for 30 s, then repeat."))
-    return sorted(notes, key=lambda note: note.code not in ADVICE)
+    return sorted(notes, key=lambda note: not note.spoils)
 
 
 def _check_timing(field: Field, timing: Timing) -> list[Note]:

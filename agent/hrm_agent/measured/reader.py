@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hrm_agent.findings import Measured, MovableLandmark, Note
+from hrm_agent.anatomy.field import Field, prepare
+from hrm_agent.anatomy.landmarks import find_landmarks, move
+from hrm_agent.anatomy.onset import find_swallows, find_ues, time_zero
+from hrm_agent.anatomy.rest import find_rest
+from hrm_agent.domain.findings import Measured, MovableLandmark
+from hrm_agent.domain.notes import Note
+from hrm_agent.domain.pressures import Pressures
 from hrm_agent.measured import quality
-from hrm_agent.measured.field import Field, prepare
-from hrm_agent.measured.landmarks import find_landmarks, move
 from hrm_agent.measured.metrics import measure
-from hrm_agent.measured.onset import find_swallows, find_ues, time_zero
-from hrm_agent.measured.rest import find_rest
-from hrm_agent.swallow import Swallow
 
 _SHORTEST_READABLE_S = 3
 
@@ -23,7 +24,7 @@ class Examined:
     found_ues_cm: float = 0
 
 
-def examine(swallow: Swallow, moved_cm: Mapping[MovableLandmark, float] | None = None) -> Examined:
+def examine(swallow: Pressures, moved_cm: Mapping[MovableLandmark, float] | None = None) -> Examined:
     field = prepare(swallow)
     if fault := quality.check_signal(field, swallow.onset_s):
         return Examined(field, [fault])

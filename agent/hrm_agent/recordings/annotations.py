@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hrm_agent.labels import Bolus, Position
+from hrm_agent.domain.vocabulary import Bolus, Position
 
 _SAME_MOMENT_S = 0.5
 _LONGEST_EVENT_S = 45

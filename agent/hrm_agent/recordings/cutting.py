@@ -4,24 +4,24 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hrm_agent.measured.field import prepare
-from hrm_agent.measured.onset import RAPID_SWALLOWS, REPEAT_S, find_swallows, time_zero
+from hrm_agent.anatomy.field import prepare
+from hrm_agent.anatomy.onset import find_swallows, time_zero
+from hrm_agent.chicago.thresholds import DRY_WITHIN_S, RAPID_SWALLOWS, REPEAT_S
+from hrm_agent.domain.pressures import Pressures
 from hrm_agent.measured.reader import examine
 from hrm_agent.recordings.annotations import Mark
-from hrm_agent.swallow import Swallow
 
 # Wider than the readers need, since a marker may be seconds off or on the first swallow of a run.
 BEFORE_S = 8
 AFTER_S = 26
-DRY_WITHIN_S = 10
 _STRETCH_S = 30
 _MARGIN_S = 10
 _SAME_SWALLOW_S = 0.8
 
 
 def cut(
-    recording: Swallow, mark_s: float, before_s: float = BEFORE_S, after_s: float = AFTER_S
-) -> tuple[Swallow, float]:
+    recording: Pressures, mark_s: float, before_s: float = BEFORE_S, after_s: float = AFTER_S
+) -> tuple[Pressures, float]:
     """The window around a mark, and where it starts in the recording."""
     rate_hz = recording.sample_rate_hz
     mark = min(round(mark_s * rate_hz), len(recording.pressure) - 1)
@@ -30,7 +30,7 @@ def cut(
     return replace(recording, pressure=pressure, onset_s=(mark - first) / rate_hz), first / rate_hz
 
 
-def find_onsets(recording: Swallow) -> list[float]:
+def find_onsets(recording: Pressures) -> list[float]:
     """The start of every swallow. Searching by stretches follows a catheter that moves or drifts."""
     onsets_s: list[float] = []
     for from_s in range(0, math.ceil(recording.duration_s), _STRETCH_S):
@@ -47,7 +47,7 @@ def find_onsets(recording: Swallow) -> list[float]:
     return onsets_s
 
 
-def find_marks(recording: Swallow, named: Sequence[Mark] = ()) -> list[Mark]:
+def find_marks(recording: Pressures, named: Sequence[Mark] = ()) -> list[Mark]:
     """A mark for each swallow, double swallow or rapid run. `named` are those known not to be wet."""
     marks: list[Mark] = []
     onsets_s = find_onsets(recording)
@@ -65,7 +65,7 @@ def find_marks(recording: Swallow, named: Sequence[Mark] = ()) -> list[Mark]:
     return sorted([*marks, *named], key=lambda mark: mark.at_s)
 
 
-def one_mark_a_swallow(recording: Swallow, marks: Sequence[Mark]) -> list[Mark]:
+def one_mark_a_swallow(recording: Pressures, marks: Sequence[Mark]) -> list[Mark]:
     """Keeps one of the marks that lead to the same time zero, and never a wet one over another kind."""
     kept: list[Mark] = []
     for mark in marks:
@@ -76,13 +76,13 @@ def one_mark_a_swallow(recording: Swallow, marks: Sequence[Mark]) -> list[Mark]:
     return kept
 
 
-def _same_swallow(recording: Swallow, first: Mark, second: Mark) -> bool:
+def _same_swallow(recording: Pressures, first: Mark, second: Mark) -> bool:
     if second.at_s - first.at_s > AFTER_S:
         return False
     return abs(_time_zero_s(recording, first) - _time_zero_s(recording, second)) < REPEAT_S
 
 
-def _time_zero_s(recording: Swallow, mark: Mark) -> float:
+def _time_zero_s(recording: Pressures, mark: Mark) -> float:
     """As the readers will find it."""
     window, start_s = cut(recording, mark.at_s)
     measured = examine(window).measured

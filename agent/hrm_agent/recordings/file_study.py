@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from hrm_agent.labels import Criteria
-from hrm_agent.messages import Command
-from hrm_agent.wire import Received
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract.messages import Command
+from hrm_agent.contract.wire import Received
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from hrm_agent.domain.pressures import Floats
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.recordings.table import Row, head_rows, number, read_samples
-from hrm_agent.swallow import Floats
 
 _INDEX = "sample number"
 

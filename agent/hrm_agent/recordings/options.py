@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hrm_agent.domain.vocabulary import SYSTEMS, System
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import SYSTEMS, System
 from hrm_agent.recordings.catheters import sensor_positions
 from hrm_agent.recordings.positions import Plan
 

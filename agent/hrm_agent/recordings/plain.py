@@ -2,8 +2,8 @@
 
 import re
 
+from hrm_agent.contract.messages import MIN_SENSORS
 from hrm_agent.errors import HrmError
-from hrm_agent.messages import MIN_SENSORS
 from hrm_agent.recordings.catheters import sensor_positions
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.recordings.table import Row, number, read_samples

@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import cast
 
+from hrm_agent.chicago.thresholds import SUPINE_SWALLOWS
+from hrm_agent.domain.vocabulary import Position
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import Position
 
-ASSUMED_SUPINE = 10
-"""The protocol starts with this many supine swallows. Further ones could be either."""
 _STEP = re.compile(r"(supine|upright)(?::(\d{1,4}))?")
 
 
@@ -43,7 +42,8 @@ def assign(unlabelled: int, plan: Plan | None) -> tuple[list[Position], str | No
         return [], None
     counted = f"{unlabelled} wet swallow{'s' * (unlabelled > 1)}"
     if plan is None:
-        if unlabelled > ASSUMED_SUPINE:
+        # The protocol starts with the supine swallows. Further ones could be in either position.
+        if unlabelled > SUPINE_SWALLOWS:
             raise HrmError(
                 f"The file gives no position for {counted}. "
                 "Give --positions, such as supine:10,upright:5, or supine for all."

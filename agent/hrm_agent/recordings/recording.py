@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hrm_agent.labels import System
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.domain.vocabulary import System
 from hrm_agent.recordings.annotations import Annotation
-from hrm_agent.swallow import Floats
 
 
 @dataclass(frozen=True, eq=False)

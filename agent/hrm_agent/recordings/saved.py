@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract.messages import Command
+from hrm_agent.contract.wire import Received, decode_command, decode_swallow, encode_swallow
+from hrm_agent.domain.record import Record
 from hrm_agent.errors import HrmError
-from hrm_agent.findings import Record
-from hrm_agent.labels import Criteria
-from hrm_agent.messages import Command
-from hrm_agent.wire import Received, decode_command, decode_swallow, encode_swallow
 
 # Inside a JSON string, the quotation marks would be escaped.
 _TELLING_KEY = re.compile(r'"(hrm_agent_study|action)"\s*:')

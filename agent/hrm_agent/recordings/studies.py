@@ -8,10 +8,13 @@ import numpy as np
 import xxhash
 from pydantic import TypeAdapter, ValidationError
 
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.thresholds import DRY_WITHIN_S, SHORTEST_AFTER_S
+from hrm_agent.contract.messages import MAX_SWALLOWS, Id, Refused
+from hrm_agent.contract.wire import Received, receive
+from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.vocabulary import SYSTEMS, Position
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import SYSTEMS, Criteria, Position
-from hrm_agent.measured.quality import SHORTEST_AFTER_S
-from hrm_agent.messages import MAX_SWALLOWS, Id, Refused
 from hrm_agent.recordings import cutting, saved
 from hrm_agent.recordings.annotations import Mark, never_begun, position_at, swallow_marks, unread
 from hrm_agent.recordings.catheters import CATHETERS, sensor_positions
@@ -20,8 +23,6 @@ from hrm_agent.recordings.formats import parse_recording, read_text
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.positions import Plan, assign
 from hrm_agent.recordings.recording import Recording
-from hrm_agent.swallow import Swallow
-from hrm_agent.wire import Received, receive
 
 _NO_SYSTEM = (
     f"The file does not name its system, which sets the IRP limits. Give --system: {', '.join(SYSTEMS)}."
@@ -60,7 +61,7 @@ def _cut_up(recording: Recording, options: Options) -> FileStudy:
     notices = [f"The file looks unfinished: {recording.cut_off}."] if recording.cut_off else []
     geometry_cm = np.array(_geometry(recording, options, notices), float)
     criteria = _criteria(Criteria(recording.system) if recording.system else None, options, notices)
-    whole = Swallow(recording.pressure, recording.sample_rate_hz, geometry_cm)
+    whole = Pressures(recording.pressure, recording.sample_rate_hz, geometry_cm)
     # The rate and the catheter must be within the limits before anything is computed from them.
     _received("1", replace(whole, pressure=whole.pressure[:1]), "supine", Mark(0))
 
@@ -83,7 +84,7 @@ def _cut_up(recording: Recording, options: Options) -> FileStudy:
     return with_id(study, f"F-{content[:12]}")
 
 
-def _received(swallow_id: str, window: Swallow, position: Position, mark: Mark) -> Received:
+def _received(swallow_id: str, window: Pressures, position: Position, mark: Mark) -> Received:
     try:
         return receive(_UNNAMED, swallow_id, window, position, mark.bolus)
     except Refused as refused:
@@ -144,7 +145,7 @@ def _geometry(recording: Recording, options: Options, notices: list[str]) -> tup
 
 
 def _marks(
-    recording: Recording, whole: Swallow, options: Options, notices: list[str]
+    recording: Recording, whole: Pressures, options: Options, notices: list[str]
 ) -> tuple[list[Mark], bool]:
     """One mark a swallow, and whether they had to be found."""
     if len(recording.markers_s) > _MOST_MARKERS:
@@ -178,6 +179,6 @@ def _marks(
         )
     notices.append(
         "The swallows were found from the pressures, not from markers. "
-        f"One under {cutting.DRY_WITHIN_S} s after the one before is taken as dry, any other as wet."
+        f"One under {DRY_WITHIN_S} s after the one before is taken as dry, any other as wet."
     )
     return marks, True

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hrm_agent.contract.messages import MIN_SENSORS
+from hrm_agent.domain.pressures import Floats
 from hrm_agent.errors import HrmError
-from hrm_agent.messages import MIN_SENSORS
 from hrm_agent.recordings.annotations import Annotation
-from hrm_agent.swallow import Floats
 
 HEAD_CHARACTERS = 65_536
 _HEAD_LINES = 100

@@ -1,1 +1,1 @@
-"""The procedure screen, the list of studies and the report."""
+"""The web server of the procedure screen."""

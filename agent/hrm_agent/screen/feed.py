@@ -3,16 +3,13 @@
 import asyncio
 import contextlib
 import time
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from aiohttp import WSMsgType, web
 
+from hrm_agent.screen.pages import render
 from hrm_agent.screen.procedure import Procedure
-from hrm_agent.screen.rendering import render
-
-if TYPE_CHECKING:
-    from hrm_agent.service.agent import Agent
+from hrm_agent.service.agent import Agent
 
 BEAT_S = 2
 """A browser that hears nothing for three of these says that the agent is gone."""
@@ -25,7 +22,7 @@ _LONGEST_QUERY = 4096
 
 
 class Feed:
-    def __init__(self, agent: "Agent", procedure: Procedure) -> None:
+    def __init__(self, agent: Agent, procedure: Procedure) -> None:
         self._agent = agent
         self._procedure = procedure
         self._browsers: dict[web.WebSocketResponse, asyncio.Event] = {}

@@ -4,7 +4,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hrm_agent.screen.access import Access, from_another_site
-from hrm_agent.screen.rendering import render
+from hrm_agent.screen.pages import render
 
 _SESSION_S = 30 * 24 * 3600
 _OPEN_PATHS = ("/healthz", "/session")

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from hrm_agent.labels import Position
-from hrm_agent.messages import Rejected
-from hrm_agent.screen.view import StudyView
+from hrm_agent.chicago.thresholds import INTERVAL_S
+from hrm_agent.contract.messages import Rejected
+from hrm_agent.domain.vocabulary import Position
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.progress import progress
+from hrm_agent.views.study import StudyView
 
-INTERVAL_S = 30
-"""Between swallows, so that one does not inhibit the next."""
 _REFUSAL_SHOWN_S = 300
 
 
@@ -21,6 +20,8 @@ class Guide:
     position: Position | None = None
     """Of the next swallow, while one is wanted."""
     offer_finish: bool = False
+    explains: str | None = None
+    """The id of the swallow whose first note stands in `detail`."""
 
 
 def next_step(study: StudyView | None, refusal: tuple[Rejected, Moment] | None) -> Guide:
@@ -52,7 +53,7 @@ def _protocol(study: StudyView | None) -> Guide:
     if not record.closed and record.closed_by(Moment.now()):
         return Guide("study closed", "It stood idle for too long. Reopen it, or start a new one.")
     told, latest = progress(record), study.latest
-    spoilt = False
+    spoilt, explains = False, None
     if told.next_position is None:
         detail = f"Counted: {study.tally}."
     else:
@@ -61,4 +62,5 @@ def _protocol(study: StudyView | None) -> Guide:
         spoilt = latest.entry.held or (latest.entry.bolus == "wet" and not told.closed)
         if spoilt or not told.closed:
             detail = f"Swallow {latest.id} does not count. {latest.notes[0].message}"
-    return Guide(told.next_step, detail, spoilt, told.next_position, told.offer_finish)
+            explains = latest.id
+    return Guide(told.next_step, detail, spoilt, told.next_position, told.offer_finish, explains)

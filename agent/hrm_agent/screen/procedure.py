@@ -1,23 +1,22 @@
 """What one browser's procedure screen shows."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hrm_agent.chicago.thresholds import INTERVAL_S
 from hrm_agent.errors import HrmError
-from hrm_agent.screen.guide import INTERVAL_S, Guide, next_step
-from hrm_agent.screen.plot import Plot, draw
-from hrm_agent.screen.view import StudyView
+from hrm_agent.screen.guide import Guide, next_step
+from hrm_agent.service.agent import Agent
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.record import Entry
-
-if TYPE_CHECKING:
-    from hrm_agent.service.agent import Agent
+from hrm_agent.views.plot import Plot, draw
+from hrm_agent.views.study import StudyView
 
 _KEPT_PLOTS = 32
 
 
 class Procedure:
-    def __init__(self, agent: "Agent") -> None:
+    def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._plots: dict[str, Plot] = {}
 

@@ -3,7 +3,6 @@
 import asyncio
 import math
 from functools import partial
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -12,14 +11,13 @@ from hrm_agent.errors import HrmError
 from hrm_agent.screen.access import Access
 from hrm_agent.screen.feed import BEAT_S, Feed
 from hrm_agent.screen.guard import guard, html
+from hrm_agent.screen.pages import STATIC, render
 from hrm_agent.screen.procedure import Procedure
-from hrm_agent.screen.rendering import STATIC, render
-from hrm_agent.screen.report import file_name, report_pieces
-from hrm_agent.screen.view import StudyView
+from hrm_agent.service.agent import Agent
 from hrm_agent.study.record import Study
-
-if TYPE_CHECKING:
-    from hrm_agent.service.agent import Agent
+from hrm_agent.views.rendering import STYLES
+from hrm_agent.views.report import file_name, report_pieces
+from hrm_agent.views.study import StudyView
 
 STUDIES_A_PAGE = 25
 _LARGEST_REQUEST_BYTES = 64 * 1024
@@ -34,7 +32,7 @@ async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamRes
         raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
-def application(agent: "Agent", access: Access, uncovered: bool) -> web.Application:
+def application(agent: Agent, access: Access, uncovered: bool) -> web.Application:
     procedure = Procedure(agent)
     feed = Feed(agent, procedure)
     agent.subscribe(feed.changed)
@@ -108,6 +106,10 @@ def application(agent: "Agent", access: Access, uncovered: bool) -> web.Applicat
     async def metrics(request: web.Request) -> web.Response:
         content_type = "text/plain; version=0.0.4; charset=utf-8"
         return web.Response(body=agent.metrics(), headers={"Content-Type": content_type})
+
+    @routes.get("/static/shared.css")
+    async def shared_styles(request: web.Request) -> web.FileResponse:
+        return web.FileResponse(STYLES / "shared.css")
 
     routes.get("/live")(feed.serve)
     routes.static("/static", STATIC)

@@ -5,7 +5,6 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -13,11 +12,9 @@ from yarl import URL
 
 from hrm_agent.errors import HrmError
 from hrm_agent.screen.access import Access
-from hrm_agent.screen.rendering import load_templates
+from hrm_agent.screen.pages import load_templates
 from hrm_agent.screen.routes import application
-
-if TYPE_CHECKING:
-    from hrm_agent.service.agent import Agent
+from hrm_agent.service.agent import Agent
 
 _GRACE_S = 1
 
@@ -29,7 +26,7 @@ _log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_inf
 class ScreenServer:
     def __init__(
         self,
-        agent: "Agent",
+        agent: Agent,
         host: str,
         port: int,
         *,

@@ -1,1 +1,1 @@
-"""The agent for one procedure room: all of its input and output."""
+"""The agent's loop, its settings and its health."""

@@ -18,22 +18,21 @@ from typing import Literal
 import structlog
 
 from hrm_agent.broker.link import Delivery, Link
+from hrm_agent.contract.messages import Alarm, Rejected, Status
 from hrm_agent.errors import HrmError
-from hrm_agent.findings import Note
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.messages import Rejected, Status
 from hrm_agent.service.alarms import Alarms
-from hrm_agent.service.archive import Archive
 from hrm_agent.service.connector import Connector, StationTaken
-from hrm_agent.service.database import StoreUnavailable
-from hrm_agent.service.folder import StateFolder
 from hrm_agent.service.metrics import Metrics
 from hrm_agent.service.settings import Settings
-from hrm_agent.service.shelf import Shelf
-from hrm_agent.service.store import Store
 from hrm_agent.service.systemd import Notifier
 from hrm_agent.service.upkeep import Upkeep
-from hrm_agent.service.worker import Outcome, Worker
+from hrm_agent.service.worker import Handled, Worker
+from hrm_agent.store.archive import Archive
+from hrm_agent.store.database import StoreUnavailable
+from hrm_agent.store.folder import StateFolder
+from hrm_agent.store.shelf import Shelf
+from hrm_agent.store.writer import Store
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.progress import no_study, progress
 from hrm_agent.study.record import VERSION, Study
@@ -102,8 +101,8 @@ class Agent:
         return self._worker.current
 
     @property
-    def warnings(self) -> list[Note]:
-        return self._alarms.notes
+    def warnings(self) -> list[Alarm]:
+        return self._alarms.raised
 
     @property
     def healthy(self) -> bool:
@@ -193,7 +192,7 @@ class Agent:
 
     def _handle(
         self, topic: str, payload: bytes, retained: bool = False, from_screen: bool = False
-    ) -> Outcome | None:
+    ) -> Handled | None:
         """Commits, then publishes. None if the store could not be written."""
         started = time.monotonic()
         try:

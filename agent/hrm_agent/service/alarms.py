@@ -1,15 +1,12 @@
 """What is wrong with the agent just now, in words for `status` and the screen."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import structlog
 
-from hrm_agent.findings import Note
+from hrm_agent.contract.messages import Alarm, AlarmCode
 
-Alarm = Literal["disk_full", "disk_low", "session_lost", "publish_refused", "station_taken", "clock_jumped"]
-
-_MESSAGES: dict[Alarm, str] = {
+_MESSAGES: dict[AlarmCode, str] = {
     "disk_full": "The disk is full, or cannot be written. "
     "Swallows wait at the broker, unread, until there is room.",
     "disk_low": "The disk is nearly full. Free some space before the next study.",
@@ -28,22 +25,22 @@ log = structlog.get_logger()
 class Alarms:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
-        self._raised: frozenset[Alarm] = frozenset()
+        self._raised: frozenset[AlarmCode] = frozenset()
 
-    def __contains__(self, alarm: Alarm) -> bool:
+    def __contains__(self, alarm: AlarmCode) -> bool:
         return alarm in self._raised
 
     @property
-    def notes(self) -> list[Note]:
+    def raised(self) -> list[Alarm]:
         return [
-            Note(code=code, message=message) for code, message in _MESSAGES.items() if code in self._raised
+            Alarm(code=code, message=message) for code, message in _MESSAGES.items() if code in self._raised
         ]
 
     @property
     def stop_work(self) -> bool:
         return not self._raised.isdisjoint(_STOPS_WORK)
 
-    def set(self, alarm: Alarm, raised: bool, **details: str) -> None:
+    def set(self, alarm: AlarmCode, raised: bool, **details: str) -> None:
         if raised == (alarm in self._raised):
             return
         self._raised ^= {alarm}

@@ -7,11 +7,11 @@ import uuid
 
 from hrm_agent.broker.link import Link
 from hrm_agent.broker.presence import serving_agent
+from hrm_agent.contract.messages import MAX_MESSAGE_BYTES, topic
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.messages import MAX_MESSAGE_BYTES, topic
-from hrm_agent.service.archive import Archive, has_store
 from hrm_agent.service.settings import Settings
+from hrm_agent.store.archive import Archive, has_store
 
 _ROOM_FOR_A_STUDY_BYTES = 20 * 2**20
 _ECHO_S = 10

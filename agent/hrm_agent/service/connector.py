@@ -6,8 +6,8 @@ from collections.abc import Callable
 from hrm_agent.broker.link import Link
 from hrm_agent.broker.presence import serving_agent
 from hrm_agent.broker.settings import BrokerSettings
+from hrm_agent.contract.messages import Status
 from hrm_agent.errors import HrmError
-from hrm_agent.messages import Status
 
 _FIRST_PAUSE_S = 0.1
 _LONGEST_PAUSE_S = 2

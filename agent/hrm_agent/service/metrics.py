@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from hrm_agent.service.worker import Outcome
+from hrm_agent.service.worker import Handled
 
 _BUCKETS_S = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
 
@@ -27,7 +27,7 @@ class Metrics:
     def gauge(self, name: str, meaning: str, read: Callable[[], float]) -> None:
         Gauge(name, meaning, registry=self._registry).set_function(read)
 
-    def count(self, topic: str, outcome: Outcome, seconds: float) -> None:
+    def count(self, topic: str, outcome: Handled, seconds: float) -> None:
         self._messages.labels(
             topic, "refused" if outcome.rejected else "taken" if outcome.changed else "repeat"
         ).inc()

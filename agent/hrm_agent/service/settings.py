@@ -12,10 +12,12 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
 
 from hrm_agent.broker.settings import BrokerSettings, secret
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.thresholds import SUPINE_SWALLOWS, UPRIGHT_SWALLOWS
+from hrm_agent.contract.messages import MAX_SWALLOWS
+from hrm_agent.domain.vocabulary import SYSTEMS, Position, System
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import SYSTEMS, Criteria, Position, System
-from hrm_agent.messages import MAX_SWALLOWS
-from hrm_agent.screen.access import check_exposure
+from hrm_agent.service.exposure import check_exposure
 
 _S = TypeVar("_S", bound=BaseSettings)
 
@@ -40,8 +42,8 @@ class Settings(StoreSettings):
     http_token_file: Path | None = None
     http_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     primary_position: Position = "supine"
-    supine_swallows: int = Field(10, ge=0, le=MAX_SWALLOWS // 2)
-    upright_swallows: int = Field(5, ge=0, le=MAX_SWALLOWS // 2)
+    supine_swallows: int = Field(SUPINE_SWALLOWS, ge=0, le=MAX_SWALLOWS // 2)
+    upright_swallows: int = Field(UPRIGHT_SWALLOWS, ge=0, le=MAX_SWALLOWS // 2)
     supine_cutoff_mmhg: float | None = Field(None, gt=0, lt=100)
     upright_cutoff_mmhg: float | None = Field(None, gt=0, lt=100)
     retention_days: int | None = Field(None, ge=1, le=36500)

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import structlog
 
-from hrm_agent.service import retention
 from hrm_agent.service.alarms import Alarms
-from hrm_agent.service.store import Store
 from hrm_agent.service.worker import Worker
+from hrm_agent.store import retention
+from hrm_agent.store.writer import Store
 from hrm_agent.study.clock import Moment
 
 _LOW_BYTES = 200 * 2**20

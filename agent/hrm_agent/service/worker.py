@@ -6,13 +6,13 @@ from pathlib import Path
 
 import structlog
 
-from hrm_agent import wire
-from hrm_agent.labels import Criteria
-from hrm_agent.messages import MAX_MESSAGE_BYTES, Command, Refused, Rejected, Reopen, Start
-from hrm_agent.service.database import StoreDamaged, StoreUnavailable
-from hrm_agent.service.folder import StateFolder
-from hrm_agent.service.shelf import Shelf
-from hrm_agent.service.store import Outgoing, Store
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract import wire
+from hrm_agent.contract.messages import MAX_MESSAGE_BYTES, Command, Refused, Rejected, Reopen, Start
+from hrm_agent.store.database import StoreDamaged, StoreUnavailable
+from hrm_agent.store.folder import StateFolder
+from hrm_agent.store.shelf import Shelf
+from hrm_agent.store.writer import Outgoing, Store
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.corrections import apply
 from hrm_agent.study.record import Step, Study
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Handled:
     outgoing: list[Outgoing]
     step: Step | None = None
     rejected: Rejected | None = None
@@ -47,7 +47,7 @@ class Worker:
 
     def handle(
         self, topic: str, payload: bytes, *, retained: bool = False, from_screen: bool = False
-    ) -> Outcome:
+    ) -> Handled:
         """Raises StoreUnavailable, having changed nothing, if the commit fails."""
         now = Moment.now()
         with self._store.transaction():
@@ -58,7 +58,7 @@ class Worker:
             except Refused as refused:
                 rejected = wire.rejection(refused, payload)
                 # The screen shows its own refusals, and the console never sent that message.
-                outcome = Outcome(
+                outcome = Handled(
                     [] if from_screen else self._refuse(topic, payload, rejected, now), None, rejected
                 )
             else:
@@ -124,14 +124,14 @@ class Worker:
 
     def _record(
         self, message: wire.Received | Command, before: Study | None, step: Step, now: Moment
-    ) -> Outcome:
+    ) -> Handled:
         study, store = step.study, self._store
         if study is not before:
             store.save(study, message, now.time)
         outgoing = [store.enqueue(study.study_id, "result", each.model_dump_json()) for each in step.results]
         if step.diagnosis:
             outgoing.append(store.enqueue(study.study_id, "diagnosis", step.diagnosis.model_dump_json()))
-        return Outcome(outgoing, step, changed=study is not before)
+        return Handled(outgoing, step, changed=study is not before)
 
     def _refuse(self, topic: str, payload: bytes, rejected: Rejected, now: Moment) -> list[Outgoing]:
         if len(payload) <= MAX_MESSAGE_BYTES:

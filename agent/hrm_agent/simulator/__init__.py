@@ -1,6 +1,6 @@
 """Seeded patients with every Chicago 3.0 diagnosis, as pressure fields."""
 
-from hrm_agent.simulator.faults import FAULTS, Fault
+from hrm_agent.domain.notes import FAULTS, Fault
 from hrm_agent.simulator.studies import (
     CASE_MIX,
     SimulatedRecording,

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from hrm_agent.domain.pressures import Floats
 from hrm_agent.simulator.patient import log_uniform
-from hrm_agent.swallow import Floats
 
 STANDARD_CM = np.arange(36.0)
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from hrm_agent.labels import FAILED_DCI, Position
+from hrm_agent.chicago.thresholds import FAILED_DCI
+from hrm_agent.domain.vocabulary import Position
 from hrm_agent.simulator.patient import Patient, log_uniform
 
 

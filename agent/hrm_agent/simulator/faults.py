@@ -1,31 +1,15 @@
 """The ways in which a swallow goes wrong, named as the reader's notes name them."""
 
 from dataclasses import replace
-from typing import Literal, get_args
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
+from hrm_agent.domain.notes import Fault
+from hrm_agent.domain.pressures import Pressures
 from hrm_agent.simulator.effort import Effort, draw_cough
 from hrm_agent.simulator.patient import Anatomy
-from hrm_agent.swallow import Swallow
-
-Fault = Literal[
-    "double_swallow",
-    "interrupted",
-    "rapid_swallows",
-    "cough",
-    "no_swallow",
-    "too_short",
-    "sensor_repaired",
-    "sensors_failed",
-    "catheter_position",
-    "sensor_order",
-]
-FAULTS: tuple[Fault, ...] = get_args(Fault)
-HARMLESS: tuple[Fault, ...] = ("double_swallow", "sensor_repaired")
-"""A swallow with one of these still counts."""
 
 
 def spoil_effort(rng: Generator, effort: Effort, fault: Fault | None) -> Effort:
@@ -58,7 +42,7 @@ def sensor_levels(
     return np.asarray(reach_cm - np.abs(reach_cm - positions_cm))  # Curled: the tip points back up.
 
 
-def spoil_recording(rng: Generator, swallow: Swallow, onset_s: float, fault: Fault | None) -> Swallow:
+def spoil_recording(rng: Generator, swallow: Pressures, onset_s: float, fault: Fault | None) -> Pressures:
     """Applies the faults of the equipment."""
     pressure = swallow.pressure
     sensors = pressure.shape[1]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hrm_agent.labels import Outcome
+from hrm_agent.domain.vocabulary import Outcome
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -36,7 +36,7 @@ class Anatomy:
 
 
 @dataclass(frozen=True)
-class Rest:
+class Resting:
     """The pressures between swallows. Those of the junction are above gastric pressure."""
 
     ues_mmhg: float
@@ -88,7 +88,7 @@ class Motility:
 @dataclass(frozen=True)
 class Patient:
     anatomy: Anatomy
-    rest: Rest
+    rest: Resting
     motility: Motility
 
 
@@ -122,7 +122,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
     )
 
 
-def _draw_rest(rng: Generator, phenotype: Outcome, anatomy: Anatomy, motility: Motility) -> Rest:
+def _draw_rest(rng: Generator, phenotype: Outcome, anatomy: Anatomy, motility: Motility) -> Resting:
     chest = rng.uniform(-14, 5)
     gastric = max(rng.uniform(-3, 16), chest + rng.uniform(0, 5))
     if phenotype.startswith("achalasia") and rng.random() < 0.4:
@@ -139,7 +139,7 @@ def _draw_rest(rng: Generator, phenotype: Outcome, anatomy: Anatomy, motility: M
         )
         for _ in range(rng.choice(3, p=[0.45, 0.4, 0.15]))
     )
-    return Rest(
+    return Resting(
         ues_mmhg=log_uniform(rng, 18, 150),
         chest_mmhg=chest,
         gastric_mmhg=gastric,

@@ -3,18 +3,14 @@
 Times are a column and levels a row, so that each part is written as a formula over the whole field.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hrm_agent.labels import CONTOUR_MMHG, FRONT_MMHG, PREMATURE_DL_S, WEAK_DCI
+from hrm_agent.chicago.thresholds import CONTOUR_MMHG, FRONT_MMHG, PREMATURE_DL_S, WEAK_DCI
+from hrm_agent.domain.pressures import Array, Floats
 from hrm_agent.simulator.effort import Effort
 from hrm_agent.simulator.patient import Patient, log_uniform
-from hrm_agent.swallow import Floats
-
-Array = NDArray[Any]
 
 
 def bell(distance: Array, width: Array | float) -> Array:

@@ -8,21 +8,24 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
+from hrm_agent.anatomy.onset import Timing
+from hrm_agent.anatomy.rest import find_rest
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.tally import Tally
+from hrm_agent.chicago.v3 import classify_v3
+from hrm_agent.domain.findings import Measured
+from hrm_agent.domain.notes import SPOILING, Fault
+from hrm_agent.domain.pressures import Floats, Pressures
+from hrm_agent.domain.vocabulary import MERGED, Label, Outcome, Position, System
 from hrm_agent.errors import HrmError
-from hrm_agent.findings import Measured
-from hrm_agent.labels import MERGED, Criteria, Label, Outcome, Position, System
-from hrm_agent.measured.chicago import Tally, classify_v3
-from hrm_agent.measured.field import Field
-from hrm_agent.measured.landmarks import Landmarks, gastric_level
 from hrm_agent.measured.metrics import measure
-from hrm_agent.measured.onset import Timing
-from hrm_agent.measured.rest import find_rest
 from hrm_agent.simulator.catheter import STANDARD_CM, Catheter
 from hrm_agent.simulator.effort import draw_cough, draw_effort
-from hrm_agent.simulator.faults import HARMLESS, Fault, sensor_levels, spoil_effort, spoil_recording
+from hrm_agent.simulator.faults import sensor_levels, spoil_effort, spoil_recording
 from hrm_agent.simulator.patient import Anatomy, Patient, draw_patient
 from hrm_agent.simulator.pressures import render
-from hrm_agent.swallow import Floats, Swallow
 
 # The case mix of Kou et al. (2022). Its merged classes are shared out between their two outcomes.
 CASE_MIX: dict[Outcome, float] = {
@@ -45,7 +48,7 @@ _TRIES = 200
 
 @dataclass(frozen=True)
 class SimulatedSwallow:
-    swallow: Swallow
+    swallow: Pressures
     position: Position
     truth: Measured
     """Measured with the known landmarks, after offsets and spacing but before noise and broken sensors."""
@@ -66,7 +69,7 @@ class SimulatedStudy:
 
 @dataclass(frozen=True)
 class SimulatedRecording(SimulatedStudy):
-    recording: Swallow
+    recording: Pressures
     onsets_s: list[float]
 
 
@@ -105,7 +108,7 @@ def simulate_study(
         sitting = _Sitting(rng, patient, catheter, sample_rate_hz, spacious, disturbances)
         taken = (sitting.take(at, faults.get(i), i / len(positions)) for i, at in enumerate(positions))
         first = list(itertools.islice(taken, primary))
-        counted = [each.truth for each in first if each.fault in (None, *HARMLESS)]
+        counted = [each.truth for each in first if each.fault not in SPOILING]
         if not counted or classify_v3(Tally.of_measured(counted), criteria)[0] == wanted:
             return SimulatedStudy(system, wanted, [*first, *taken])
     raise HrmError(f"No simulated patient had {wanted} in {primary} swallows. Ask for more swallows.")
@@ -174,7 +177,7 @@ class _Sitting:
         times_s = (np.arange(length_s * RENDER_HZ) + 0.5) / RENDER_HZ - onset_s
         levels_cm = sensor_levels(rng, positions_cm, anatomy, fault)
         pressure = self.catheter.biased(render(rng, self.patient, effort, times_s, levels_cm), progress)
-        clean = Field(Swallow(pressure, RENDER_HZ, positions_cm).resampled(), positions_cm)
+        clean = Field(Pressures(pressure, RENDER_HZ, positions_cm).resampled(), positions_cm)
         later = [onset_s + at for at in effort.onsets_s if at > 0]
         timing = Timing(
             onset_s, min(later, default=None), tuple(onset_s + at for at in effort.onsets_s if at < 0)
@@ -186,7 +189,7 @@ class _Sitting:
         # The operator marks the first swallow of a run, give or take.
         mark_s = onset_s + min(effort.onsets_s, default=0) + float(np.clip(rng.normal(0, 0.7), -3, 3))
         recorded = self.catheter.record(rng, pressure, RENDER_HZ, self.sample_rate_hz)
-        swallow = Swallow(recorded, self.sample_rate_hz, positions_cm, round(max(mark_s, 0), 2))
+        swallow = Pressures(recorded, self.sample_rate_hz, positions_cm, round(max(mark_s, 0), 2))
         return SimulatedSwallow(spoil_recording(rng, swallow, onset_s, fault), position, truth, fault)
 
 

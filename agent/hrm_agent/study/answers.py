@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from hrm_agent.diagnosis import Evidence, diagnose
+from hrm_agent.contract.messages import Diagnosis
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.messages import Diagnosis
+from hrm_agent.study.diagnosis import Evidence, diagnose
 from hrm_agent.study.record import Entry, Step, Study
 
 

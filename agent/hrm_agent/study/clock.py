@@ -5,7 +5,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hrm_agent.findings import Record
+from hrm_agent.domain.record import Record
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _LINUX = _BOOT_ID.exists()

@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from hrm_agent import messages
+from hrm_agent.contract import messages
+from hrm_agent.contract.messages import Command, Refused
+from hrm_agent.domain.pressures import Pressures
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.messages import Command, Refused
-from hrm_agent.reader import read_swallow
 from hrm_agent.study.answers import settle
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.reading import read_swallow
 from hrm_agent.study.record import Correction, Entry, Step, Study
-from hrm_agent.swallow import Swallow
 
 MAX_CORRECTIONS = 2000
 
-Pressures = Callable[[str], Swallow]
+Fetch = Callable[[str], Pressures]
 """Gives the present pressures of a swallow id, to measure it again."""
 
 
 def apply(
-    study: Study, command: Command, bundle: Bundle, pressures: Pressures, now: Moment | None = None
+    study: Study, command: Command, bundle: Bundle, pressures: Fetch, now: Moment | None = None
 ) -> Step:
     """Raises Refused for an unknown target, or for what cannot be done."""
     now = now or Moment.now()
@@ -116,7 +116,7 @@ def _of_study(study: Study, command: Command) -> dict[str, Any]:
 
 
 def _change_swallow(
-    study: Study, old: Entry, changes: dict[str, Any], bundle: Bundle, pressures: Pressures
+    study: Study, old: Entry, changes: dict[str, Any], bundle: Bundle, pressures: Fetch
 ) -> Step:
     entry = old.but(**changes, revision=old.revision + 1)
     if "moved_cm" in changes:

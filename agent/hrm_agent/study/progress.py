@@ -1,11 +1,23 @@
 """The next step of the protocol, in words for the nurse."""
 
-from hrm_agent.labels import POSITIONS, Criteria, Position
-from hrm_agent.measured.quality import ADVICE
-from hrm_agent.messages import Progress
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.thresholds import CROSSING_TRIES
+from hrm_agent.contract.messages import Progress
+from hrm_agent.domain.notes import NoteCode
+from hrm_agent.domain.vocabulary import POSITIONS, Position
 from hrm_agent.study.record import Entry, Study
 
-CROSSING_TRIES = 3
+_ADVICE: dict[NoteCode, str] = {
+    "interrupted": "repeat: swallowed again too soon",
+    "rapid_swallows": "repeat: one single swallow",
+    "cough": "repeat: cough",
+    "no_swallow": "repeat: no swallow seen",
+    "too_short": "repeat: record for 20 s after the swallow",
+    "sensors_failed": "check the catheter's sensors",
+    "catheter_position": "advance the catheter",
+    "sensor_order": "check the sensor order",
+}
+"""The next step for each note that keeps a swallow from counting."""
 _TURN: dict[Position, str] = {"upright": "sit the patient up", "supine": "lay the patient down"}
 
 
@@ -23,7 +35,7 @@ def progress(study: Study) -> Progress:
     elif wanted is None:
         step = "protocol complete: finish the study"
     elif stuck:
-        step = f"{ADVICE['catheter_position']}, or finish the study if it will not pass"
+        step = f"{_ADVICE['catheter_position']}, or finish the study if it will not pass"
     elif tries and (advice := _advice(tries[-1])):
         step = advice
     elif tries and tries[-1].position != wanted:
@@ -58,9 +70,9 @@ def _needed(criteria: Criteria) -> dict[Position, int]:
 
 
 def _advice(entry: Entry) -> str | None:
-    codes = [note.code for note in entry.reading.notes if note.code in ADVICE and not entry.counted]
+    codes = [note.code for note in entry.reading.notes if note.spoils and not entry.counted]
     # Repeating is no use until the catheter has been moved.
-    return ADVICE[min(codes, key=lambda code: code != "catheter_position")] if codes else None
+    return _ADVICE[min(codes, key=lambda code: code != "catheter_position")] if codes else None
 
 
 def _failed_crossings(tries: list[Entry]) -> int:

@@ -7,9 +7,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from hrm_agent.findings import ModelInfo, MovableLandmark, Note, Reading, Record
-from hrm_agent.labels import POSITIONS, Bolus, Criteria, Position, SwallowType
-from hrm_agent.messages import Command, Diagnosis, Result, Stage
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract.messages import Command, Diagnosis, Result, Stage
+from hrm_agent.domain.findings import ModelInfo, MovableLandmark, Reading
+from hrm_agent.domain.notes import Note, Standing
+from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position, SwallowType
 from hrm_agent.study.clock import Moment
 
 VERSION = version("hrm-agent")
@@ -199,7 +202,7 @@ _BOLUS_NAMES: dict[Bolus, str] = {
 
 def _notes(entry: Entry) -> list[Note]:
     """Why it does not count comes first."""
-    said = {}
+    said: dict[Standing, str] = {}
     if entry.choice == "exclude":
         said["excluded"] = "Left out by a clinician. Include it to count it again."
     if entry.forced:

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
+from hrm_agent.contract.messages import MAX_SWALLOWS, Refused
+from hrm_agent.contract.wire import Received
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.messages import MAX_SWALLOWS, Refused
-from hrm_agent.reader import read_swallow
 from hrm_agent.study.answers import settle
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.reading import read_swallow
 from hrm_agent.study.record import Entry, Step, Study
-from hrm_agent.wire import Received
 
 MAX_REPLACEMENTS = 3 * MAX_SWALLOWS
 

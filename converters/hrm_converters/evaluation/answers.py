@@ -6,15 +6,16 @@ from itertools import islice, product
 
 import numpy as np
 
-from hrm_agent.diagnosis import Evidence, diagnose
-from hrm_agent.findings import Learned, Measured, Reading, Verdict
-from hrm_agent.labels import LABELS, MERGED, PRESSURIZATIONS, SWALLOW_TYPES, Label
+from hrm_agent.chicago.swallow_types import swallow_type
+from hrm_agent.chicago.tally import Tally
+from hrm_agent.chicago.v3 import classify_v3
+from hrm_agent.domain.findings import Learned, Measured, Reading, Verdict
+from hrm_agent.domain.pressures import Array
+from hrm_agent.domain.vocabulary import LABELS, MERGED, PRESSURIZATIONS, SWALLOW_TYPES, Label
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import Picture
-from hrm_agent.measured.chicago import Tally, classify_v3
-from hrm_agent.measured.metrics import swallow_type
+from hrm_agent.study.diagnosis import Evidence, diagnose
 from hrm_converters.corpus import LabelledStudy, Labels, by_position
-from hrm_converters.evaluation.statistics import Array
 
 LENGTHS = (3, 7, 10, 15)
 ReadPictures = Callable[[list[Picture]], list[Learned]]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from hrm_agent.domain.findings import Learned
 from hrm_agent.errors import HrmError
-from hrm_agent.findings import Learned
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.networks import TASKS, as_learned
 from hrm_agent.learned.picture import Picture

@@ -7,9 +7,10 @@ from statistics import fmean
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from hrm_agent.analysis import study_of
+from hrm_agent.chicago.thresholds import WEAK_DCI
+from hrm_agent.domain.findings import Learned, Measured
+from hrm_agent.domain.vocabulary import SwallowType
 from hrm_agent.errors import HrmError
-from hrm_agent.findings import Learned, Measured
-from hrm_agent.labels import WEAK_DCI, SwallowType
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study

@@ -5,12 +5,11 @@ Swallows of one patient are alike, so it is studies that are resampled.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from hrm_agent.domain.pressures import Array
 
 _RESAMPLES = 500
 _BINS = 10

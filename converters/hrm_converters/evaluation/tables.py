@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from hrm_agent.labels import LABELS, PRESSURIZATIONS, SWALLOW_TYPES
+from hrm_agent.domain.pressures import Array
+from hrm_agent.domain.vocabulary import LABELS, PRESSURIZATIONS, SWALLOW_TYPES
 from hrm_converters.corpus import LabelledStudy
 from hrm_converters.evaluation.answers import LENGTHS, Answers, clear_of_thresholds, true_answers
 from hrm_converters.evaluation.statistics import (
-    Array,
     Bootstrap,
     Estimate,
     calibration_error,

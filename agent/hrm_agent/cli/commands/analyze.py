@@ -10,8 +10,8 @@ import click
 
 from hrm_agent.cli.options import models_option
 from hrm_agent.cli.recording_options import finish_option, recording_options
+from hrm_agent.domain.vocabulary import POSITIONS
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import POSITIONS
 
 if TYPE_CHECKING:
     from hrm_agent.analysis import Analysis
@@ -59,8 +59,8 @@ def command(
     Takes Laborie/MMS CSV, ManoView text, plain tables and saved studies. A file that cannot be read is
     listed, the others are still read, and the exit status is 1.
     """
-    from hrm_agent.batch import Failure, analyze_all
     from hrm_agent.cli.analysis_view import outcomes_with_progress, show_analysis, show_summary, warn
+    from hrm_agent.cli.batch import Failure, analyze_all
     from hrm_agent.export.tables import is_table, tables_in
     from hrm_agent.recordings.folders import find_files
     from hrm_agent.recordings.options import Options

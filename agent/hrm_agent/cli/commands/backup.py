@@ -14,7 +14,7 @@ def command(destination: str, state_dir: Path) -> None:
 
     DESTINATION is a new file, or a folder in which to make one.
     """
-    from hrm_agent.service.backups import back_up
+    from hrm_agent.store.backups import back_up
 
     if destination.endswith("/") and not Path(destination).is_dir():
         raise HrmError(f"There is no folder {destination}. Make it, or mount its disk.")

@@ -16,10 +16,10 @@ from hrm_agent.errors import HrmError
 @state_options
 def command(study_ids: tuple[str, ...], older_than: int | None, yes: bool, state_dir: Path) -> None:
     """Delete studies, with their pressures, for good."""
-    from hrm_agent.service import retention
-    from hrm_agent.service.store import Store
+    from hrm_agent.store import retention
+    from hrm_agent.store.writer import Store
     from hrm_agent.study.clock import Moment
-    from hrm_agent.terminal import plain
+    from hrm_agent.views.terminal import plain
 
     if bool(study_ids) == bool(older_than):
         raise click.UsageError("Name the studies, or give --older-than.")

@@ -4,7 +4,7 @@ import socket
 
 import click
 
-from hrm_agent.labels import OUTCOMES, Outcome
+from hrm_agent.domain.vocabulary import OUTCOMES, Outcome
 
 _PAUSE_S = 3.0
 
@@ -29,15 +29,15 @@ def command(then_exit: bool, diagnosis: Outcome, seed: int, pause: float | None,
 
     from iotcore import Broker
 
-    from hrm_agent import terminal
-    from hrm_agent.console import Console
+    from hrm_agent.cli.room import room
+    from hrm_agent.console.client import Console
+    from hrm_agent.console.playing import play
+    from hrm_agent.contract.messages import MAX_MESSAGE_BYTES
     from hrm_agent.errors import HrmError
-    from hrm_agent.messages import MAX_MESSAGE_BYTES
-    from hrm_agent.playing import play
     from hrm_agent.service import logs
-    from hrm_agent.service.running import room
     from hrm_agent.service.settings import Settings, load
     from hrm_agent.simulator import simulate_study
+    from hrm_agent.views import terminal
 
     logs.configure("text", logging.WARNING)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -35,11 +35,11 @@ def command(study_ids: tuple[str, ...], state_dir: Path, layout: str, out: Path)
     With no STUDY_ID it writes them all. The agent may keep running.
     """
     from hrm_agent.export.fhir import fhir_bundle
-    from hrm_agent.export.files import file_stem, private_file
     from hrm_agent.export.tables import tables_in
     from hrm_agent.recordings import saved
-    from hrm_agent.service.archive import Archive
-    from hrm_agent.terminal import plain
+    from hrm_agent.store.archive import Archive
+    from hrm_agent.views.files import file_stem, private_file
+    from hrm_agent.views.terminal import plain
 
     def write(name: str, lines: Iterable[str]) -> None:
         with private_file(out / name) as file:

@@ -14,8 +14,8 @@ def command(number: int | None, state_dir: Path) -> None:
 
     With a NUMBER from the list, writes that message to standard output as it came.
     """
-    from hrm_agent.service.archive import Archive
-    from hrm_agent.terminal import say
+    from hrm_agent.store.archive import Archive
+    from hrm_agent.views.terminal import say
 
     with Archive(state_dir) as archive:
         if number is None:

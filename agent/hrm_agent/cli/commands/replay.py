@@ -50,10 +50,10 @@ def command(
     if bool(file) == bool(watch) or (watch and study_id):
         raise click.UsageError("Give either FILE, with or without --study-id, or --watch FOLDER.")
 
+    from hrm_agent.console.replay import keep_publishing, publish
     from hrm_agent.recordings.options import Options
     from hrm_agent.recordings.studies import read_study, with_id
     from hrm_agent.recordings.watch import Ledger, Watcher, digest
-    from hrm_agent.replay import keep_publishing, publish
 
     options = Options(**said)
     if file:

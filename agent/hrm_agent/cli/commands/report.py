@@ -21,8 +21,8 @@ def command(study_id: str, output: Path | None, state_dir: Path) -> None:
 
     The file needs nothing else, and prints on A4 and Letter. The agent may be running or not.
     """
-    from hrm_agent.screen.report import file_name, render_report, write_report
-    from hrm_agent.service.archive import Archive
+    from hrm_agent.store.archive import Archive
+    from hrm_agent.views.report import file_name, render_report, write_report
 
     with Archive(state_dir) as archive:
         study = archive.study(study_id)

@@ -13,7 +13,7 @@ def command(backup: Path, state_dir: Path) -> None:
 
     Stop the agent first. The former store is moved aside, not deleted.
     """
-    from hrm_agent.service.backups import restore
+    from hrm_agent.store.backups import restore
 
     aside, studies = restore(backup, state_dir)
     click.echo(f"Restored to {state_dir}. Studies: {studies}.")

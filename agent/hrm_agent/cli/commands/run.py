@@ -17,15 +17,15 @@ def command(config: Path | None, flags: dict[str, Any]) -> None:
     HRM_STATE_DIR. A flag wins over a variable, and a variable over the file.
     """
     from hrm_agent.service import logs
-    from hrm_agent.service.database import StoreUnavailable
     from hrm_agent.service.settings import Settings, load
+    from hrm_agent.store.database import StoreUnavailable
 
     with no_restart(but_for=StoreUnavailable):
         settings = load(Settings, config, flags)
         logs.configure(settings.log_format)
         os.umask(0o077)
 
-        from hrm_agent.service.running import room
+        from hrm_agent.cli.room import room
 
         with room(settings) as (agent, _):
             for each in (signal.SIGINT, signal.SIGTERM):

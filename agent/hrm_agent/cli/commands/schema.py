@@ -13,7 +13,7 @@ def command(topic: str) -> None:
     """Print the JSON Schema of a topic's messages."""
     from pydantic import TypeAdapter
 
-    from hrm_agent.messages import ANSWERS, Command, SwallowMessage
+    from hrm_agent.contract.messages import ANSWERS, Command, SwallowMessage
 
     models: dict[object, Any] = {"swallow": SwallowMessage, "command": Command, **dict(ANSWERS.items())}
     schema = TypeAdapter(models[topic]).json_schema()

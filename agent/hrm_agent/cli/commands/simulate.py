@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hrm_agent.cli.options import broker_options
+from hrm_agent.domain.vocabulary import OUTCOME_NAMES, OUTCOMES, SYSTEMS, Outcome, System
 from hrm_agent.errors import HrmError
-from hrm_agent.labels import OUTCOME_NAMES, OUTCOMES, SYSTEMS, Outcome, System
 
 if TYPE_CHECKING:
     from hrm_agent.broker.settings import BrokerSettings
@@ -54,11 +54,12 @@ def command(
 
     import numpy as np
 
-    from hrm_agent import simulator, terminal
-    from hrm_agent.console import Console
-    from hrm_agent.messages import MAX_SENSORS, MIN_SENSORS
-    from hrm_agent.playing import play
+    from hrm_agent import simulator
+    from hrm_agent.console.client import Console
+    from hrm_agent.console.playing import play
+    from hrm_agent.contract.messages import MAX_SENSORS, MIN_SENSORS
     from hrm_agent.recordings import catheters
+    from hrm_agent.views import terminal
 
     catheter_cm = np.array(catheters.sensor_positions(sensor_positions))
     if not (MIN_SENSORS <= len(catheter_cm) <= MAX_SENSORS and 24 <= catheter_cm[-1] <= 100):

@@ -1,0 +1,1 @@
+"""The Chicago Classification: its thresholds, the swallow types and both decision trees."""

@@ -1,0 +1,1 @@
+"""The console's side of the contract, for `simulate`, `demo` and `replay`."""

@@ -1,0 +1,87 @@
+"""Publishes files as a console would have."""
+
+import signal
+import time
+
+import click
+
+from hrm_agent.broker.settings import BrokerSettings
+from hrm_agent.console.client import Console
+from hrm_agent.contract.messages import Rejected
+from hrm_agent.contract.wire import Received
+from hrm_agent.errors import HrmError
+from hrm_agent.recordings.file_study import FileStudy
+from hrm_agent.recordings.watch import Watcher
+from hrm_agent.views.terminal import say, show, show_diagnosis
+
+_POLL_S = 1
+_RETRY_S = 5
+
+
+class Unwelcome(HrmError):
+    """The agent will not take this study, however often it is sent."""
+
+
+def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
+    with Console(broker, show) as console:
+        system = console.wait_for_agent().system
+        if system != study.criteria.system:
+            raise Unwelcome(
+                f"The file or --system says {study.criteria.system}, but this station's agent applies the "
+                f"IRP limits of {system}. Use a station with the file's system, or hrm-agent analyze."
+            )
+        say(f"Study {study.study_id}: {len(study.swallows)} swallows")
+        for notice in study.notices:
+            say(notice, fg="yellow")
+        for message in study.messages:
+            if isinstance(message, Received):
+                _check(console.send(message))
+            else:
+                _check(console.command(**message.model_dump(exclude_none=True)))
+        if finish:
+            _check(console.command(study.study_id, "finish", command_id="end-of-file"))
+        diagnosis = console.diagnosis(study.study_id)
+    if diagnosis is None:
+        click.echo("No swallow could be counted, so there is no diagnosis.")
+    else:
+        show_diagnosis(diagnosis)
+
+
+def _check(answer: object) -> None:
+    if isinstance(answer, Rejected):
+        error = HrmError if answer.code == "model_unavailable" else Unwelcome
+        raise error(f"The agent refused a message. {answer.message}")
+
+
+def keep_publishing(watcher: Watcher, broker: BrokerSettings, finish: bool) -> None:
+    """Runs until it is stopped. Its output may become a log, so no file is named in it."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.echo("Watching for exports. Stop with Ctrl-C.")
+    trouble = None
+    try:
+        while True:
+            try:
+                _publish_arrivals(watcher, broker, finish)
+                trouble = None
+            except HrmError as error:
+                if str(error) != trouble:
+                    click.echo(f"{error} Trying again every {_RETRY_S} s.", err=True)
+                trouble = str(error)
+            time.sleep(_RETRY_S if trouble else _POLL_S)
+    except KeyboardInterrupt:
+        # A study that was cut short is sent again at the next start, and the agent counts repeats once.
+        return
+
+
+def _publish_arrivals(watcher: Watcher, broker: BrokerSettings, finish: bool) -> None:
+    for version, study in watcher.arrivals(time.monotonic()):
+        refusal = study if isinstance(study, HrmError) else None
+        if isinstance(study, FileStudy):
+            try:
+                publish(study, broker, finish)
+                watcher.published(version, study)
+            except Unwelcome as error:
+                watcher.set_aside(version)
+                refusal = error
+        if refusal:
+            click.echo(f"{version} was not published. {refusal}", err=True)

@@ -1,0 +1,270 @@
+"""The messages of the public contract, and their limits."""
+
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator
+
+from hrm_agent.domain.findings import Learned, Measured, MovableLandmark, Verdict
+from hrm_agent.domain.notes import Note
+from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import Bolus, Position, SwallowType, System
+from hrm_agent.errors import HrmError
+
+MAX_MESSAGE_BYTES = 4 * 2**20
+MIN_SENSORS, MAX_SENSORS, STANDARD_SENSORS = 12, 64, 36
+MAX_DURATION_S = 120
+MAX_PRESSURE_MMHG = 100_000
+MAX_SWALLOWS = 200
+
+Topic = Literal["swallow", "command", "result", "diagnosis", "rejected", "progress", "status", "probe"]
+Stage = Literal["provisional", "incomplete", "final"]
+RefusalCode = Literal[
+    "too_large",
+    "invalid_json",
+    "invalid_field",
+    "retained",
+    "conflict",
+    "study_full",
+    "unknown_study",
+    "unknown_swallow",
+    "unknown_command",
+    "not_possible",
+    "model_unavailable",
+    "set_aside",
+    "internal_error",
+    "unavailable",
+]
+AlarmCode = Literal[
+    "disk_full", "disk_low", "session_lost", "publish_refused", "station_taken", "clock_jumped"
+]
+
+
+def topic(station: str, name: Topic) -> str:
+    return f"hrm/v1/{station}/{name}"
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _no_number(value: object) -> object:
+    # Pydantic would take a number, quoted or not, as seconds since 1970.
+    if isinstance(value, int | float) or (isinstance(value, str) and value[4:5] != "-"):
+        raise ValueError("give ISO 8601 with an offset, such as 2026-03-01T09:30:00+01:00")
+    return value
+
+
+_Text = Annotated[str, Field(min_length=1, max_length=64)]
+Id = Annotated[_Text, BeforeValidator(_as_text, json_schema_input_type=_Text | float)]
+Time = Annotated[AwareDatetime, Field(strict=False), BeforeValidator(_no_number)]
+
+
+class Incoming(Record):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class Packing(Incoming):
+    dtype: Literal["int16", "float32"] = Field(description="Little-endian. In float32, NaN is missing.")
+    scale: float = Field(1, gt=0, description="mmHg = value x scale. int16 must give it.")
+    sensors: int = Field(ge=MIN_SENSORS, le=MAX_SENSORS)
+
+
+class Packed(Packing):
+    """The pressure matrix, row after row."""
+
+    base64: str
+
+
+class SwallowHeader(Incoming):
+    """A `swallow` message without its pressures."""
+
+    study_id: Id
+    swallow_id: Id
+    position: Position
+    sample_rate_hz: float = Field(ge=10, le=500)
+    onset_s: float | None = Field(None, ge=0, description="The operator's mark, from the first row.")
+    sensor_positions_cm: list[float] | None = Field(
+        None,
+        min_length=MIN_SENSORS,
+        max_length=MAX_SENSORS,
+        description="Each sensor's distance from the top one. Without it: 36 sensors, 1 cm apart.",
+    )
+    bolus: Bolus = Field("wet", description="Only wet swallows are counted.")
+    recorded_at: Time | None = None
+    replace: bool = Field(False, description="Supersedes the swallow of the same id.")
+
+    @field_validator("sensor_positions_cm")
+    @classmethod
+    def _catheter(cls, positions_cm: list[float] | None) -> list[float] | None:
+        if positions_cm is None:
+            return None
+        if any(below - above < 0.01 for above, below in pairwise(positions_cm)):
+            raise ValueError("the distances must increase, from the top sensor down")
+        if positions_cm[0] < 0 or not 10 <= positions_cm[-1] - positions_cm[0] <= 100:
+            raise ValueError("give distances in cm below the top sensor, spanning 10 to 100 cm")
+        return positions_cm
+
+
+class SwallowMessage(SwallowHeader):
+    """One recorded swallow."""
+
+    pressure: list[list[float | None]] | Packed = Field(
+        description="mmHg against the atmosphere: one row a sample, top sensor first, null where missing."
+    )
+
+
+class BaseCommand(Incoming):
+    command_id: Id = Field(description="Applied once in its study, however often it arrives.")
+    study_id: Id
+
+
+class SwallowCommand(BaseCommand):
+    swallow_id: Id
+
+
+class Start(BaseCommand):
+    action: Literal["start"]
+    prior_surgery: bool | None = Field(None, description="Foregut surgery or dilation.")
+
+
+class Choose(SwallowCommand):
+    action: Literal["exclude", "include"]
+    reason: str | None = Field(None, max_length=500)
+
+
+class SetPosition(SwallowCommand):
+    action: Literal["set_position"]
+    position: Position
+
+
+class SetType(SwallowCommand):
+    action: Literal["set_type"]
+    type: SwallowType
+
+
+class SetLandmark(SwallowCommand):
+    action: Literal["set_landmark"]
+    landmark: MovableLandmark
+    cm: float = Field(description="From the top sensor.")
+
+
+class Finish(BaseCommand):
+    action: Literal["finish"]
+    swallow_ids: list[Id] | None = Field(None, max_length=MAX_SWALLOWS, description="All that were sent.")
+    reason: str | None = Field(None, max_length=500)
+
+
+class Reopen(BaseCommand):
+    action: Literal["reopen"]
+
+
+class Conclude(BaseCommand):
+    action: Literal["conclude"]
+    text: str = Field(max_length=4000, pattern=r"\S")
+
+
+class Sync(BaseCommand):
+    action: Literal["sync"]
+
+
+class Undo(BaseCommand):
+    action: Literal["undo"]
+    undoes: Id = Field(description="The `command_id` of the correction to take back.")
+
+
+Command = Annotated[
+    Start | Choose | SetPosition | SetType | SetLandmark | Finish | Reopen | Conclude | Sync | Undo,
+    Field(discriminator="action"),
+]
+
+
+class Result(Record):
+    """Both readings of one swallow."""
+
+    study_id: str
+    swallow_id: str
+    revision: int = Field(description="Starts at 1 for each swallow. Keep the highest.")
+    position: Position
+    bolus: Bolus
+    counted: bool
+    notes: list[Note]
+    learned: Learned | None
+    measured: Measured | None
+    clinician_type: SwallowType | None = Field(description="Stands in for `measured.type` in the diagnosis.")
+    moved_cm: dict[MovableLandmark, float] = Field(description="The landmarks that a clinician placed.")
+
+
+class Diagnosis(Verdict):
+    """Both readings of a study."""
+
+    study_id: str
+    revision: int = Field(description="Rises with each change. Keep the highest.")
+    stage: Stage
+    counts: dict[Position, int]
+    system: System
+    finished: bool
+    lost_swallow_ids: list[str] = Field(description="Named by `finish`, but never received.")
+    conclusion: str | None = Field(description="The physician's own. Show it above the readings.")
+
+
+class Rejected(Record):
+    """A message was refused."""
+
+    study_id: str | None = None
+    swallow_id: str | None = None
+    command_id: str | None = None
+    code: RefusalCode
+    message: str
+
+
+class Progress(Record):
+    """Where the protocol stands. It holds no finding."""
+
+    study_id: str | None = Field(description="Null once the room's last study has been deleted.")
+    counts: dict[Position, int]
+    needed: dict[Position, int]
+    next_step: str = Field(description="In words for the nurse.")
+    next_position: Position | None = Field(description="Null when no more swallows are wanted.")
+    offer_finish: bool
+    closed: bool
+
+
+class Alarm(Record):
+    code: AlarmCode
+    message: str = Field(description="What is wrong with the agent, and what to do.")
+
+
+class Status(Record):
+    """Whether the agent is there, and what is wrong with it."""
+
+    state: Literal["online", "stopped", "offline"]
+    station: str
+    system: System
+    version: str
+    model: str
+    instance: str = Field(description="New at each start.")
+    healthy: bool
+    warnings: list[Alarm]
+
+
+Answer = Result | Diagnosis | Rejected | Progress | Status
+ANSWERS: dict[Topic, type[Answer]] = {
+    "result": Result,
+    "diagnosis": Diagnosis,
+    "rejected": Rejected,
+    "progress": Progress,
+    "status": Status,
+}
+
+
+class Refused(HrmError):
+    """A message cannot be taken. The text never repeats the message's content."""
+
+    def __init__(self, code: RefusalCode, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

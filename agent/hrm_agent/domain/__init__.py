@@ -1,0 +1,1 @@
+"""The words that every part shares: pressures, the vocabulary, notes and findings."""

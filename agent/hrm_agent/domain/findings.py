@@ -1,0 +1,102 @@
+"""What the two readers say of a swallow and of a study."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hrm_agent.domain.notes import Note
+from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import Label, Outcome, Pressurization, SwallowType
+
+LandmarkName = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "inversion", "gastric"]
+MovableLandmark = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "gastric"]
+ReviewCode = Literal[
+    "readers_differ", "unsure", "limited", "borderline_irp", "v4_differs", "inconclusive", "prior_surgery"
+]
+
+
+class Learned(Record):
+    """The three CNNs' reading of one swallow."""
+
+    type: SwallowType
+    pressurization: Pressurization
+    irp_mmhg: float | None = Field(
+        description="Null, like the measured one, when the junction or its 10 s are missing."
+    )
+    type_probabilities: dict[SwallowType, float]
+    pressurization_probabilities: dict[Pressurization, float]
+
+
+class Measured(Record):
+    """The Chicago measurements of one swallow. A value that cannot be had is null."""
+
+    type: SwallowType
+    pressurization: Pressurization
+    irp_mmhg: float | None
+    dci: float = Field(description="Distal contractile integral, in mmHg x s x cm.")
+    dl_s: float | None = Field(description="Distal latency. Null where there is no contraction front.")
+    break_cm: float
+    onset_s: float = Field(description="Time zero, in seconds from the first row.")
+    landmarks_cm: dict[LandmarkName, float | None] = Field(description="Distances from the top sensor.")
+    deceleration_cm: float | None = Field(description="Where the front slows, at `onset_s` + `dl_s`.")
+    sleeve_cm: tuple[float, float] | None = Field(description="The span over which IRP was taken.")
+    raised_bolus_pressure: bool = Field(description="Compartmentalized at 20 mmHg, as Chicago 4.0 asks.")
+    resting_junction_mmhg: float | None = Field(description="Mean over the breath, above gastric pressure.")
+    hernia_cm: float | None = Field(description="From the lower sphincter down to the diaphragm.")
+
+
+class Reading(Record):
+    """All that follows from one swallow's pressures."""
+
+    usable: bool = Field(description="False when a fault, named in `notes`, keeps it from being counted.")
+    notes: list[Note]
+    learned: Learned | None = Field(description="Null, like `measured`, when there is nothing to read.")
+    measured: Measured | None
+
+
+class Blend(Record):
+    """The learned reader's diagnosis."""
+
+    label: Label | None
+    name: str | None
+    runner_up: Label | None
+    probabilities: dict[Label, float]
+    members: dict[str, dict[Label, float]] = Field(description="The probabilities of each study model.")
+
+
+class Chicago(Record):
+    """The measured reader's diagnosis."""
+
+    label: Label | None = Field(description="The version 3.0 result, merged to the blend's eight classes.")
+    v3: Outcome | None
+    v4: Outcome | None
+    conclusive: bool = Field(description="Whether version 4.0 calls its result conclusive.")
+    reasons: list[str] = Field(description="The findings behind both versions, then what each makes of them.")
+    v3_reasons: list[str]
+    v4_reasons: list[str]
+
+    @property
+    def findings(self) -> list[str]:
+        """The numbers, without what either version makes of them."""
+        return self.reasons[: len(self.reasons) - len(self.v3_reasons) - len(self.v4_reasons)]
+
+
+class ReviewReason(Record):
+    code: ReviewCode
+    message: str
+
+
+class ModelInfo(Record):
+    id: str
+    trained_on: str
+    notice: str = Field(description="To be shown wherever the diagnosis is.")
+
+
+class Verdict(Record):
+    """Both readers' diagnoses of a study, and whether they can be taken as they stand."""
+
+    blend: Blend
+    measured: Chicago
+    needs_review: bool
+    review_reasons: list[ReviewReason]
+    model: ModelInfo

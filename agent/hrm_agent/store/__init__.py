@@ -1,0 +1,1 @@
+"""A station's studies in SQLite, with their backups and retention."""

@@ -1,0 +1,141 @@
+"""A study's swallows in, both readers' diagnoses out, with the reasons to doubt them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.tally import Observed, Tally, describe
+from hrm_agent.chicago.thresholds import BORDERLINE_IRP_MMHG, MIN_PRIMARY_SWALLOWS
+from hrm_agent.chicago.v3 import classify_v3
+from hrm_agent.chicago.v4 import Classified, classify_v4
+from hrm_agent.domain.findings import Blend, Chicago, Learned, Reading, ReviewReason, Verdict
+from hrm_agent.domain.vocabulary import LABEL_NAMES, MERGED, OUTCOME_NAMES, Position, SwallowType
+from hrm_agent.learned.bundle import Bundle
+
+SURE = 0.75
+"""A blend less sure than this asks for review."""
+
+
+class Evidence(NamedTuple):
+    position: Position
+    reading: Reading
+    clinician_type: SwallowType | None = None
+
+
+def diagnose(
+    counted: Sequence[Evidence],
+    criteria: Criteria,
+    bundle: Bundle,
+    *,
+    uncounted: Sequence[Evidence] = (),
+    limits: Sequence[str] = (),
+    prior_surgery: bool = False,
+    finished: bool = False,
+) -> Verdict:
+    """The order of the swallows makes no difference.
+
+    `uncounted` are the unusable test swallows, which still show the body where the junction was not crossed.
+    `limits` are sentences that say why the study is technically limited.
+    """
+    primary, secondary = _tally(counted, criteria.primary), _tally(counted, criteria.secondary)
+    uncrossed = [each for each in uncounted if _shows_the_body(each.reading)]
+    body = Tally(_observed(uncrossed if primary.total < MIN_PRIMARY_SWALLOWS else []))
+    v4 = classify_v4(primary, secondary, criteria) if primary.total else None
+    chicago = _chicago(_findings(primary, secondary, body, criteria, counted), primary, v4, criteria)
+    blend = bundle.diagnose(
+        _learned(counted, criteria.primary), _learned(counted, criteria.secondary), criteria
+    )
+
+    limits = list(limits)
+    if finished and primary.total < MIN_PRIMARY_SWALLOWS:
+        limits.append(f"Only {primary.total} {criteria.primary} counted, of at least {MIN_PRIMARY_SWALLOWS}.")
+    if body.total:
+        limits.append(f"The catheter did not cross the junction in {body.total} of the swallows.")
+    reasons = list(_doubts(blend, chicago, primary, criteria))
+    if v4 and v4.doubt:
+        reasons.append(ReviewReason(code="inconclusive", message=v4.doubt))
+    if limits:
+        reasons.append(ReviewReason(code="limited", message=" ".join(["Technically limited.", *limits])))
+    if prior_surgery:
+        message = "Neither reader is meant for patients with prior foregut surgery or dilation."
+        reasons.append(ReviewReason(code="prior_surgery", message=message))
+    return Verdict(
+        blend=blend, measured=chicago, needs_review=bool(reasons), review_reasons=reasons, model=bundle.info
+    )
+
+
+def _shows_the_body(reading: Reading) -> bool:
+    return all(note.code == "catheter_position" for note in reading.notes if note.spoils)
+
+
+def _observed(swallows: Sequence[Evidence]) -> list[Observed]:
+    return [
+        Observed.of(each.reading.measured, each.clinician_type) for each in swallows if each.reading.measured
+    ]
+
+
+def _tally(swallows: Sequence[Evidence], position: Position) -> Tally:
+    return Tally(_observed([each for each in swallows if each.position == position]))
+
+
+def _learned(swallows: Sequence[Evidence], position: Position) -> list[Learned]:
+    return [each.reading.learned for each in swallows if each.position == position and each.reading.learned]
+
+
+def _findings(
+    primary: Tally, secondary: Tally, body: Tally, criteria: Criteria, counted: Sequence[Evidence]
+) -> list[str]:
+    tallies = ((primary, criteria.primary), (secondary, criteria.secondary))
+    findings = [describe(tally, position, criteria) for tally, position in tallies if tally.total]
+    if labelled := sum(each.clinician_type is not None for each in counted):
+        findings.append(f"A clinician set the type of {labelled} of these swallows.")
+    if body.total:
+        findings.append(f"With the catheter short of the junction: {body.pattern()}.")
+    unjudged = [tally for tally in (body, primary) if tally.total and tally.irp_mmhg is None]
+    if unjudged and not any(tally.peristaltic for tally in (body, primary, secondary)):
+        findings.append(
+            "The body showed no peristalsis, and the junction went unmeasured: achalasia is not excluded."
+        )
+    if not primary.total:
+        findings.append(f"No {criteria.primary} swallow has been counted, so there is no diagnosis.")
+    return findings
+
+
+def _chicago(findings: list[str], primary: Tally, v4: Classified | None, criteria: Criteria) -> Chicago:
+    if v4 is None:
+        return Chicago(
+            label=None, v3=None, v4=None, conclusive=False, reasons=findings, v3_reasons=[], v4_reasons=[]
+        )
+    v3, v3_reasons = classify_v3(primary, criteria)
+    return Chicago(
+        label=MERGED[v3],
+        v3=v3,
+        v4=v4.outcome,
+        conclusive=v4.conclusive,
+        reasons=[*findings, *v3_reasons, *v4.reasons],
+        v3_reasons=v3_reasons,
+        v4_reasons=v4.reasons,
+    )
+
+
+def _doubts(blend: Blend, chicago: Chicago, primary: Tally, criteria: Criteria) -> Iterator[ReviewReason]:
+    if chicago.v3 is None or chicago.v4 is None:
+        return
+    if blend.label is not None and blend.runner_up is not None:
+        if blend.label != chicago.label:
+            message = f"Learned reader: {blend.name}. Measured reader: {OUTCOME_NAMES[chicago.v3]}."
+            yield ReviewReason(code="readers_differ", message=message)
+        if blend.probabilities[blend.label] < SURE:
+            odds = (f"{LABEL_NAMES[k]} {blend.probabilities[k]:.0%}" for k in (blend.label, blend.runner_up))
+            yield ReviewReason(code="unsure", message=f"The learned reader is unsure: {', '.join(odds)}.")
+    cutoff_mmhg = criteria.cutoff_mmhg(criteria.primary)
+    if primary.irp_mmhg is not None and abs(primary.irp_mmhg - cutoff_mmhg) <= BORDERLINE_IRP_MMHG:
+        message = (
+            f"The median IRP, {primary.irp_mmhg:g} mmHg {criteria.primary}, "
+            f"is within {BORDERLINE_IRP_MMHG} mmHg of its limit of {cutoff_mmhg:g}."
+        )
+        yield ReviewReason(code="borderline_irp", message=message)
+    # Version 4.0 has no fragmented peristalsis: it is ineffective motility under another name.
+    if chicago.v4 != ("ineffective" if chicago.v3 == "fragmented" else chicago.v3):
+        message = f"Chicago 3.0: {OUTCOME_NAMES[chicago.v3]}. Chicago 4.0: {OUTCOME_NAMES[chicago.v4]}."
+        yield ReviewReason(code="v4_differs", message=message)

@@ -1,0 +1,74 @@
+"""Prints the agent's answers for a person at a terminal."""
+
+import click
+
+from hrm_agent.contract.messages import Answer, Diagnosis, Progress, Rejected, Result
+from hrm_agent.views.wording import fixed, percent, readings, tally
+
+
+def plain(text: str) -> str:
+    """Spells out control characters, with which an id could otherwise drive the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def show(answer: Answer) -> None:
+    """As it comes. The caller ends with `show_diagnosis`, since a repeat brings the last diagnosis first."""
+    if isinstance(answer, Result):
+        _show_result(answer)
+    elif isinstance(answer, Diagnosis) and answer.stage == "provisional":
+        caveat = f"models trained on {answer.model.trained_on}; research only"
+        say(f"    provisional diagnosis ({tally(answer.counts)}): {_headline(answer)} [{caveat}]", dim=True)
+    elif isinstance(answer, Rejected):
+        subject = f"Swallow {answer.swallow_id}" if answer.swallow_id else "A message"
+        say(f"{subject} was rejected ({answer.code}). {answer.message}", fg="red")
+    elif isinstance(answer, Progress) and not answer.closed:
+        say(f"    next: {answer.next_step}", dim=True)
+
+
+def show_diagnosis(diagnosis: Diagnosis) -> None:
+    blend, measured = diagnosis.blend, diagnosis.measured
+    click.echo()
+    if diagnosis.conclusion:
+        say(f"Physician's conclusion: {diagnosis.conclusion}", bold=True)
+    heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({tally(diagnosis.counts)})"
+    say(f"{heading}: {_headline(diagnosis)}", bold=True)
+    *chicago, learned = readings(diagnosis)
+    if blend.label:
+        say(f"  {learned.title:<16}{blend.name} ({blend.label}, {percent(blend.probabilities[blend.label])})")
+    for each in chicago if measured.label else ():
+        say(f"  {each.title:<16}{each.name}")
+    for reason in dict.fromkeys(measured.reasons):
+        say(f"  - {reason}")
+    for doubt in diagnosis.review_reasons:
+        say(f"  Review: {doubt.message}", fg="yellow")
+    say(f"  {diagnosis.model.notice}", dim=True)
+
+
+def _show_result(result: Result) -> None:
+    line = f"Swallow {result.swallow_id:>2}  {result.position:<7}"
+    if not result.counted:
+        line += "  NOT COUNTED"
+    if measured := result.measured:
+        line += (
+            f"  {measured.type:<16}  IRP {fixed(measured.irp_mmhg):>4} mmHg"
+            f"  DCI {measured.dci:>5.0f}  DL {fixed(measured.dl_s):>4} s"
+        )
+        if measured.pressurization != "normal":
+            line += f"  {measured.pressurization}"
+    if learned := result.learned:
+        line += f"  | learned: {learned.type}, IRP {fixed(learned.irp_mmhg)}"
+    if result.clinician_type:
+        line += f"  | clinician: {result.clinician_type}"
+    say(line, fg=None if result.counted else "yellow")
+    for note in result.notes:
+        say(f"    {note.message}", fg="yellow")
+
+
+def _headline(diagnosis: Diagnosis) -> str:
+    if diagnosis.blend.name is None:
+        return "none can be given"
+    return "needs review" if diagnosis.needs_review else diagnosis.blend.name
+
+
+def say(line: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> None:
+    click.secho(plain(line), fg=fg, bold=bold or None, dim=dim or None)

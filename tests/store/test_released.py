@@ -1,0 +1,41 @@
+"""A store as each release left it, with its bundle inside, and that release's answers to `sync`.
+
+Its study S has three swallows, one of them replaced, seven commands and a refused message.
+"""
+
+import json
+import lzma
+from pathlib import Path
+
+import pytest
+
+from hrm_agent.store import database
+from support import swallows
+from support.station import AgentProcess, cli
+
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
+    release, broker, client, tmp_path
+):
+    *results, diagnosis = map(json.loads, (RELEASED / f"{release}.jsonl").read_text().splitlines())
+    agent = AgentProcess(broker.url, tmp_path / "agent")
+    agent.state.mkdir()
+    (agent.state / database.FILE).write_bytes(lzma.decompress((RELEASED / f"{release}.db.xz").read_bytes()))
+
+    with agent:
+        client.command("S", "sync")
+        for result in results:
+            assert result.items() <= client.next("result").items()
+        assert diagnosis.items() <= client.next("diagnosis").items()
+        client.publish("swallow", swallows.study()[3])
+        later = client.next("diagnosis")
+    assert (later["model"], later["counts"]["supine"]) == (diagnosis["model"], 4)
+
+    state = ("--state-dir", agent.state)
+    assert json.loads(cli("refused", 1, *state).stdout) == {"study_id": "S"}
+    assert "Repeat upright." in cli("report", "S", "-o", "-", *state).stdout
+    assert cli("export", "--format", "study", "--out", tmp_path, *state).returncode == 0
+    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 5 + 7
