@@ -17,7 +17,7 @@ lint: .venv/.dev
 
 # Rebuilds the shipped bundle and its float weights. An interrupted run goes on from its checkpoints.
 models: .venv/.dev
-	$(BIN)/hrm-convert train --out build/run --seed 0
+	$(BIN)/hrm-convert train --out build/run --seed 0 --studies 16000 --epochs 18
 	$(BIN)/hrm-convert quantize build/run --out agent/hrm_agent/models
 	cp build/run/type.keras build/run/pressurization.keras build/run/irp.keras converters/hrm_converters/weights/
 

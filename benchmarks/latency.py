@@ -79,12 +79,11 @@ def payload(swallow, number, study_id, form):
 
 def faultless_studies(count, seed):
     """Only a swallow that counts brings a diagnosis."""
-    from hrm_agent.measured.quality import usable
-    from hrm_agent.measured.reader import examine
+    from hrm_agent.measured.reader import examine_together
 
     while count:
         swallows, seed = simulate_study(seed).swallows, seed + 1
-        if all(usable(examine(each.swallow).notes) for each in swallows):
+        if all(examine_together([each.swallow])[0].usable for each in swallows):
             count -= 1
             yield swallows
 

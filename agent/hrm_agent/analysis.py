@@ -13,7 +13,6 @@ from pydantic import Field
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.messages import Diagnosis, Finish, Result
 from hrm_agent.contract.wire import Received
-from hrm_agent.domain.pressures import Pressures
 from hrm_agent.domain.record import Record
 from hrm_agent.domain.vocabulary import POSITIONS, Position, System
 from hrm_agent.errors import HrmError
@@ -21,8 +20,9 @@ from hrm_agent.learned.bundle import Bundle
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study
-from hrm_agent.study.answers import settle
+from hrm_agent.study.answers import answer
 from hrm_agent.study.corrections import apply
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
 from hrm_agent.views.files import file_stem
@@ -114,15 +114,14 @@ def _overridden(
 def study_of(source: FileStudy, bundle: Bundle, finish: bool = False) -> Study:
     """The study that an agent would hold after the file's messages. It always has a diagnosis."""
     study = Study.open(source.study_id, source.criteria, bundle.info)
-    pressures: dict[str, Pressures] = {}
+    reader = Reader(bundle)
     ending = [Finish(action="finish", command_id="end-of-file", study_id=study.study_id)] if finish else []
     for message in [*source.messages, *ending]:
         if isinstance(message, Received):
-            study = take(study, message, bundle).study
-            pressures[message.header.swallow_id] = message.swallow
+            study = take(study, message, reader).study
         else:
-            study = apply(study, message, bundle, pressures.__getitem__).study
+            study = apply(study, message, reader).study
     if study.diagnosis is None:
         # No swallow counts. The reasons still describe what the body did.
-        study = settle(study, bundle, announce=True).study
+        study = answer(study, bundle, announce=True).study
     return study

@@ -1,6 +1,7 @@
 """The `hrm-convert` command."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from hrm_converters.networks import Design
 
 _STUDIES = 10_000
+_KEEP_FREED = {
+    f"MALLOC_{name}_": str(256 * 2**20) for name in ("MMAP_THRESHOLD", "TRIM_THRESHOLD", "TOP_PAD")
+}
 _MIXED_IN = 300
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -33,13 +37,16 @@ def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
+def launch() -> None:
+    """Starts over with glibc set to keep freed memory, since faulting it in again triples training's time."""
+    if sys.platform == "linux" and not _KEEP_FREED.keys() & os.environ.keys():
+        os.execve(sys.executable, sys.orig_argv, os.environ | _KEEP_FREED)
+    main()
+
+
 def _need(library: str) -> None:
     if not find_spec(library):
         raise HrmError(f"This needs {library}. In a clone of the project, run: pip install '.[convert]'")
-
-
-def _prepare_tensorflow() -> None:
-    _need("tensorflow")
 
 
 def _lab_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -91,7 +98,7 @@ def train(
     **reading: Any,
 ) -> None:
     """Train the three CNNs, XGBoost, the ANN and the blend."""
-    _prepare_tensorflow()
+    _need("tensorflow")
     from hrm_converters import training
     from hrm_converters.lab import FEWEST_PATIENTS
     from hrm_converters.runs import SHIPPED_WEIGHTS
@@ -121,7 +128,7 @@ def quantize(
     run: Path, out: Path, type_model: Path | None, pressurization_model: Path | None, irp_model: Path | None
 ) -> None:
     """Convert a training run's Keras models into a full-integer bundle."""
-    _prepare_tensorflow()
+    _need("tensorflow")
     from hrm_converters import quantization
 
     given: dict[Task, Path | None] = {
@@ -166,7 +173,7 @@ def evaluate(
     """Score a bundle's int8 models (the shipped ones by default), and the measured reader."""
     _need("matplotlib")
     if run:
-        _prepare_tensorflow()
+        _need("tensorflow")
     from hrm_converters.evaluation.evaluate import evaluate
 
     options = Options(**reading)

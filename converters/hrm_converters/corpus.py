@@ -67,6 +67,8 @@ class Example:
     labels: Labels
     measured: Measured | None = None
     """What the measured reader made of it. A corpus does not keep this."""
+    truth: Measured | None = None
+    """All that the simulator knows of it. Nor does a corpus keep this."""
 
 
 @dataclass(frozen=True)

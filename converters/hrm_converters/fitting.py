@@ -22,9 +22,9 @@ Rows = NDArray[np.intp]
 
 BATCH = 64
 _MEASURES = "measures"
-_WEIGHTS = {"type": 1, "pressurization": 0.7, "irp": 0.03, _MEASURES: 2}
+_WEIGHTS = {"type": 1, "pressurization": 1, "irp": 0.03, _MEASURES: 2}
 # The worst recalls belong to the rare classes, so their swallows weigh more.
-_RARITY_POWER = 0.3
+_RARITY_POWER = {"type": 0.3, "pressurization": 0.5}
 
 
 def joint_network() -> keras.Model:
@@ -140,7 +140,7 @@ def _loss(name: str, swallows: Columns) -> object:
     if name == _MEASURES:
         return _measures_loss
     counts = np.bincount(swallows[name], minlength=len(_targets(swallows[:1])[name][0])) + 1
-    rarity = (counts.sum() / counts) ** _RARITY_POWER
+    rarity = (counts.sum() / counts) ** _RARITY_POWER[name]
     weights = (rarity / np.average(rarity, weights=counts)).astype(np.float32)
 
     def cross_entropy(true: Tensor, logits: Tensor) -> Tensor:

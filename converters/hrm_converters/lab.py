@@ -18,11 +18,12 @@ from hrm_agent.domain.vocabulary import MERGED, Label
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import picture_of
-from hrm_agent.measured.reader import examine
 from hrm_agent.recordings.folders import find_files
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study
 from hrm_agent.store.archive import Archive, has_store
+from hrm_agent.study.landmarks import placements_of, read_again
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_converters.corpus import Example, LabelledStudy, Labels
 from hrm_converters.label_table import Given, read_labels
@@ -136,20 +137,23 @@ def _label(study: Study, pressures: Callable[[str], Pressures], given: Given) ->
             f"The swallow on line {given.swallows[swallow_id].line} of the label table is not in its study."
         )
     sources: Counter[str] = Counter()
+    by_digest = {entry.digest: entry.swallow_id for entry in study.entries.values()}
+    reader = Reader(_shipped(), lambda digest: pressures(by_digest[digest]))
+    study, _ = read_again(study, reader)  # An earlier release may have stored other readings.
+    placements = placements_of(study, reader)
     examples, observed = [], []
     for swallow_id, entry in study.entries.items():
         if not entry.counted:
             continue
-        examined = examine(pressures(swallow_id), entry.moved_cm)
-        picture = picture_of(examined)
-        if picture is None or not examined.measured or examined.measured.irp_mmhg is None:
+        examined = reader.examine(entry, placements[swallow_id], entry.moved_cm)
+        if not examined.event or not examined.measured or examined.measured.irp_mmhg is None:
             continue
         own: dict[str, Any] = given.swallows.get(swallow_id.lower(), Given(0)).values
         corrected = entry.clinician_type or entry.moved_cm
         sources[f"swallows_from_{'table' if own else 'corrections' if corrected else 'measured_reader'}"] += 1
         kind = own.get("type", entry.clinician_type)
         labels = replace(Labels.of(examined.measured), **(own | ({"type": kind} if kind else {})))
-        examples.append(Example(picture, entry.position, labels, examined.measured))
+        examples.append(Example(picture_of(examined.event), entry.position, labels, examined.measured))
         seen = Observed.of(examined.measured, kind)
         observed.append(seen._replace(pressurization=labels.pressurization, irp_mmhg=labels.irp_mmhg))
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
 from hrm_agent.domain.vocabulary import SYSTEMS, Outcome
 from hrm_agent.learned.picture import picture_of
-from hrm_agent.measured.quality import usable
-from hrm_agent.measured.reader import examine
+from hrm_agent.measured.reader import Examined, examine_together
 from hrm_agent.simulator import CASE_MIX, Fault, SimulatedStudy, SimulatedSwallow, simulate_study
 from hrm_agent.simulator.catheter import draw_spacing
 from hrm_converters.corpus import Example, LabelledStudy, Labels
@@ -45,13 +45,22 @@ def varied_study(case: Case, rates_hz: Sequence[float], noise_mmhg: float | None
     )
 
 
+def examine_study(study: SimulatedStudy) -> list[Examined]:
+    by_position = groupby(study.swallows, lambda each: each.position)
+    return [
+        examined for _, same in by_position for examined in examine_together([each.swallow for each in same])
+    ]
+
+
 def labelled(study: SimulatedStudy, patient: str = "") -> LabelledStudy:
     """The swallows that the agent would count, with their true labels."""
-    examples = []
-    for each in study.swallows:
-        examined = examine(each.swallow)
-        if usable(examined.notes) and (picture := picture_of(examined)) is not None:
-            examples.append(Example(picture, each.position, Labels.of(each.truth), examined.measured))
+    examples = [
+        Example(
+            picture_of(examined.event), each.position, Labels.of(each.truth), examined.measured, each.truth
+        )
+        for each, examined in zip(study.swallows, examine_study(study), strict=True)
+        if examined.usable and examined.event
+    ]
     return LabelledStudy(patient, study.system, study.label, examples, simulated=True)
 
 

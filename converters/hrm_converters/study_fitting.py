@@ -1,7 +1,7 @@
 """Trains XGBoost and the ANN on the CNNs' predictions, and weighs them for the blend."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 import xgboost
 from numpy.typing import NDArray
 
+from hrm_agent.domain.findings import Learned
 from hrm_agent.domain.pressures import Floats
 from hrm_agent.domain.vocabulary import LABELS, MERGED
 from hrm_agent.learned import manifest as layout
@@ -17,12 +18,14 @@ from hrm_agent.learned.features import features
 from hrm_agent.learned.networks import Task, as_learned
 from hrm_agent.learned.study_models import Member, StudyModels, ann_input, ann_weights, rule_margin
 from hrm_agent.simulator import CASE_MIX
+from hrm_converters.clinical_errors import with_clinical_errors
 from hrm_converters.corpus import Corpus, by_position
 from hrm_converters.progress import with_bar
 
 BLENDED: tuple[Member, ...] = ("xgboost", "ann")
 _ANN_WIDTHS = (50, 50, 25, 25, 25)
-_CUTS = 6
+_READINGS = 3
+_CUTS = 3
 _PRIOR_CUTS = 20
 
 
@@ -34,28 +37,42 @@ class Studies:
     whole: NDArray[np.bool_]
 
 
-def gather(corpus: Corpus, studies: NDArray[np.intp], outputs: Mapping[Task, Floats], seed: int) -> Studies:
-    """Each study whole and cut short at random, always under the diagnosis of the whole."""
+def gather(
+    corpus: Corpus, studies: NDArray[np.intp], outputs: Mapping[Task, Floats], seed: int, errors: bool = True
+) -> Studies:
+    """Each study whole and cut short at random, always under the diagnosis of the whole.
+
+    With `errors`, each simulated study is read several times, with errors as large as clinical ones.
+    """
     rng = np.random.default_rng(seed)
     rows, owners, whole = [], [], []
     for study in with_bar(studies, "Cutting studies short"):
         labelled = corpus.study(study)
-        criteria = labelled.criteria
-        read = [
+        own = [
             as_learned({task: out[row] for task, out in outputs.items()}) for row in corpus.swallows_of(study)
         ]
-        primary, secondary = by_position(labelled, read)
-        for cut in range(_CUTS + 2 if primary else 0):
-            length = len(read) if cut == 0 else len(primary) if cut == 1 else rng.integers(1, len(read) + 1)
-            first = [primary[index] for index in rng.permutation(len(primary))[:length]]
-            # Some labs sit the patient up first.
-            other = len(secondary) if cut > 1 and rng.random() < 0.1 else max(length - len(primary), 0)
-            rows.append(features(first, secondary[:other], criteria))
-            owners.append(study)
-            whole.append(cut == 0)
+        for _ in range(_READINGS):
+            read = with_clinical_errors(rng, own) if errors and labelled.simulated else own
+            for cut, seen in enumerate(_cuts(rng, *by_position(labelled, read))):
+                rows.append(features(*seen, labelled.criteria))
+                owners.append(study)
+                whole.append(cut == 0)
     chosen = corpus.studies[owners]
     weights = _case_mix_weights(chosen["label"], chosen["simulated"])
     return Studies(np.array(rows, np.float32), chosen["label"].astype(np.intp), weights, np.array(whole))
+
+
+def _cuts(
+    rng: np.random.Generator, primary: list[Learned], secondary: list[Learned]
+) -> Iterator[tuple[list[Learned], list[Learned]]]:
+    """The whole study comes first."""
+    if not primary:
+        return
+    yield primary, secondary
+    for length in rng.integers(1, len(primary) + len(secondary) + 1, _CUTS):
+        first = [primary[index] for index in rng.permutation(len(primary))[:length]]
+        # Some labs sit the patient up first.
+        yield first, secondary if rng.random() < 0.1 else secondary[: max(length - len(primary), 0)]
 
 
 def _case_mix_weights(labels: NDArray[np.int8], simulated: NDArray[np.bool_]) -> Floats:

@@ -30,6 +30,7 @@ _RECIPE = "recipe.json"
 _SOURCES = "label_sources.json"
 _FIRST_RATE = 3e-3
 _BRANCH_RATE = 2e-4
+_JOINT_EPOCHS_A_BRANCH_EPOCH = 6
 _FINE_TUNING_RATE = 3e-4
 
 
@@ -70,7 +71,7 @@ def train(run: Path, recipe: Recipe) -> layout.Training:
 
     models = StudyModels(booster, ann)
     precision = study_fitting.precision(models, validation)
-    test = study_fitting.gather(corpus, corpus.held_out(), outputs, recipe.seed)
+    test = study_fitting.gather(corpus, corpus.held_out(), outputs, recipe.seed, errors=False)
     right = blend(models(test.features), precision).argmax(axis=1) == test.labels
     scores = _swallow_scores(corpus, outputs)
     scores["test_diagnosis_top_1"] = float(np.average(right[test.whole], weights=test.weights[test.whole]))
@@ -174,7 +175,11 @@ def _fit_networks(run: Path, corpus: Corpus, recipe: Recipe) -> None:
             fitted(task, partial(paper_network, task), recipe.epochs, _FIRST_RATE)
         else:
             joint = keras.saving.load_model(fitted(None, fitting.joint_network, recipe.epochs, _FIRST_RATE))
-            fitted(task, partial(fitting.branch, joint, task), 1, _BRANCH_RATE)
+            fitted(task, partial(fitting.branch, joint, task), _branch_epochs(recipe), _BRANCH_RATE)
+
+
+def _branch_epochs(recipe: Recipe) -> int:
+    return max(recipe.epochs // _JOINT_EPOCHS_A_BRANCH_EPOCH, 1)
 
 
 def _swallow_scores(corpus: Corpus, outputs: dict[Task, Floats]) -> dict[str, float]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hrm_agent.learned.picture import KNEE_MMHG, encode, picture_of, to_float
-from hrm_agent.measured.reader import examine
+from support.alone import examine
 from support.fields import drawn
 
 
@@ -22,13 +22,13 @@ def test_int8_keeps_half_a_mmhg_near_the_cutoff_and_reaches_600():
 def test_the_onset_stands_at_4_s_whatever_the_window():
     whole = drawn(rate_hz=100)
     cut = replace(whole, pressure=whole.pressure[250:1800], onset_s=1.5)
-    first, second = (picture_of(examine(each)) for each in (whole, cut))
+    first, second = (picture_of(examine(each).event) for each in (whole, cut))
     assert first.shape == second.shape == (36, 240)
     assert in_mmhg(second)[:, 25:180] == pytest.approx(in_mmhg(first)[:, 25:180], abs=2)
     assert in_mmhg(second)[20, 200] == pytest.approx(0, abs=2)
 
 
 def test_a_long_catheter_keeps_its_scale_and_its_stomach():
-    shown = in_mmhg(picture_of(examine(drawn(positions_cm=np.arange(50), diaphragm_cm=33))))
+    shown = in_mmhg(picture_of(examine(drawn(positions_cm=np.arange(50), diaphragm_cm=33)).event))
     assert (shown[:, 20:] > 80).any(axis=1)[6:].sum() == pytest.approx(16, abs=1)
     assert shown[-1].mean() == pytest.approx(8, abs=1)

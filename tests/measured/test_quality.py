@@ -4,8 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hrm_agent.measured.quality import usable
-from hrm_agent.measured.reader import examine
+from support.alone import examine
 from support.fields import drawn, inside
 
 
@@ -62,9 +61,9 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_each_fault_is_named(name):
     swallow, code, counts = CASES[name]
-    notes = examine(swallow).notes
-    assert [note.code for note in notes] == [code]
-    assert usable(notes) == counts == (not notes[0].spoils)
+    examined = examine(swallow)
+    assert [note.code for note in examined.notes] == [code]
+    assert examined.usable == counts
 
 
 @pytest.mark.parametrize(
@@ -81,6 +80,11 @@ def test_each_fault_is_named(name):
 )
 def test_disease_and_harmless_events_are_no_fault(swallow):
     assert examine(swallow).notes == []
+
+
+@pytest.mark.parametrize(("bolus", "codes"), [("dry", ["rapid_swallows"]), ("mrs", []), ("rdc", [])])
+def test_only_a_single_swallow_is_faulted_for_being_a_run(bolus, codes):
+    assert [note.code for note in examine(CASES["four in a row"][0], bolus=bolus).notes] == codes
 
 
 def test_a_double_swallow_is_timed_from_the_last():

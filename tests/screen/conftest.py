@@ -7,7 +7,7 @@ import pytest
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.simulator import simulate_study
 from hrm_agent.study.diagnosis import Evidence, diagnose
-from hrm_agent.study.reading import read_swallow
+from support.alone import read_swallow
 from support.browser import chromium, new_page
 from support.room import open_room
 

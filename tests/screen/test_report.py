@@ -12,6 +12,7 @@ from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.wire import check_command, receive
 from hrm_agent.domain.vocabulary import OUTCOME_NAMES
 from hrm_agent.study.corrections import apply
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
 from hrm_agent.views.report import render_report, write_report
@@ -27,9 +28,9 @@ def reported(bundle, patient, tmp_path_factory):
     )
     sent = dict(zip(map(str, range(1, 18)), [*patient.swallows, patient.coughed, flat], strict=True))
     pressures = {swallow_id: each.swallow for swallow_id, each in sent.items()}.__getitem__
-    study = Study.open("S-1", Criteria("water-perfused"), bundle.info)
+    study, reader = Study.open("S-1", Criteria("water-perfused"), bundle.info), Reader(bundle)
     for swallow_id, each in sent.items():
-        study = take(study, receive("S-1", swallow_id, each.swallow, each.position), bundle).study
+        study = take(study, receive("S-1", swallow_id, each.swallow, each.position), reader).study
     for number, command in enumerate(
         [
             {"action": "exclude", "swallow_id": "2", "reason": "talking"},
@@ -41,7 +42,7 @@ def reported(bundle, patient, tmp_path_factory):
         ]
     ):
         checked = check_command(command | {"command_id": str(number), "study_id": "S-1"})
-        study = apply(study, checked, bundle, pressures).study
+        study = apply(study, checked, reader).study
     path = tmp_path_factory.mktemp("report") / "report.html"
     write_report(path, study, pressures, notices=["Positions were assumed."])
     return study, path

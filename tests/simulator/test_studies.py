@@ -6,8 +6,8 @@ from hrm_agent.chicago.swallow_types import swallow_type
 from hrm_agent.chicago.tally import Tally
 from hrm_agent.chicago.v3 import classify_v3
 from hrm_agent.domain.vocabulary import OUTCOMES
-from hrm_agent.measured.reader import examine
 from hrm_agent.simulator import FAULTS, simulate_recording, simulate_study
+from support.alone import examine
 
 
 def test_a_seed_gives_the_same_study_and_another_seed_does_not():

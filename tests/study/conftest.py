@@ -7,6 +7,7 @@ from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract import wire
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.corrections import apply
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
 from support.swallows import simulated
@@ -20,6 +21,10 @@ class Room:
     def __init__(self, bundle, **criteria):
         self.bundle, self.minutes, self.pressures, self.ids = bundle, 0, {}, itertools.count(1)
         self.study = Study.open("S", Criteria("medtronic", **criteria), bundle.info, self.now)
+        self.restart()
+
+    def restart(self):
+        self.reader = Reader(self.bundle, self.pressures.__getitem__)
 
     @property
     def now(self):
@@ -30,8 +35,8 @@ class Room:
         if recorded_min is not None:
             more["recorded_at"] = START + timedelta(minutes=recorded_min)
         received = wire.receive("S", str(number), each.swallow, position or each.position, **more)
-        step = take(self.study, received, self.bundle, self.now)
-        self.pressures[str(number)] = each.swallow
+        step = take(self.study, received, self.reader, self.now)
+        self.pressures[received.digest] = each.swallow
         return self._keep(step)
 
     def fill(self, count=15):
@@ -41,7 +46,7 @@ class Room:
         command = wire.check_command(
             {"command_id": f"c{next(self.ids)}", "study_id": "S", "action": action, **fields}
         )
-        return self._keep(apply(self.study, command, self.bundle, self.pressures.__getitem__, self.now))
+        return self._keep(apply(self.study, command, self.reader, self.now))
 
     def _keep(self, step):
         # Every rule must hold as well for a study that has been through the store.

@@ -20,8 +20,9 @@ def refusal(room, action, **fields):
 
 def test_an_exclusion_takes_a_final_study_back_to_provisional(room):
     room.fill()
+    before = room.study.result("3").revision
     step = room.command("exclude", swallow_id=3)
-    assert (step.results[0].counted, step.results[0].revision) == (False, 2)
+    assert [(each.counted, each.revision) for each in step.results] == [(False, before + 1)]
     assert (step.diagnosis.stage, step.diagnosis.revision) == ("provisional", 16)
     step = room.command("include", swallow_id=3)
     assert (step.diagnosis.stage, step.diagnosis.revision) == ("final", 17)
@@ -102,8 +103,9 @@ def test_a_conclusion_leaves_the_readings_beneath_it(room):
 
 def test_sync_repeats_everything_at_the_same_revision(room):
     steps = [room.send(1), room.send(2)]
+    latest = {each.swallow_id: each for step in steps for each in step.results}
     step = room.command("sync")
-    assert (step.results, step.diagnosis) == (steps[0].results + steps[1].results, steps[1].diagnosis)
+    assert (step.results, step.diagnosis) == (list(latest.values()), steps[1].diagnosis)
 
 
 def test_a_command_is_applied_once(room):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.simulator import simulate_study
 from hrm_agent.study.diagnosis import Evidence, diagnose
-from hrm_agent.study.reading import read_swallow
+from support.alone import read_swallow
 from support.fields import reading
 
 MEDTRONIC = Criteria("medtronic")

@@ -93,9 +93,9 @@ def test_only_wet_swallows_count(room, bolus):
 
 
 def test_a_spoilt_swallow_leaves_the_diagnosis_alone(room):
-    room.send(1)
-    step = room.send(2, spoilt("cough")[0])
-    assert (step.results[0].counted, step.diagnosis) == (False, None)
+    before = room.fill(10).diagnosis
+    step = room.send(11, spoilt("cough")[0])
+    assert (step.results[0].counted, step.diagnosis, room.study.diagnosis) == (False, None, before)
 
 
 def test_upright_swallows_alone_give_no_label(room):
@@ -139,10 +139,10 @@ def test_the_next_patient_stays_out_of_a_stale_study_until_it_is_reopened(room):
     assert room.send(1).results[0].counted
     assert room.send(1, drifted(1), replace=True).results[0].counted
     room.minutes = 200
+    held = room.study.results[1:]
     step = room.command("reopen")
-    assert [(each.swallow_id, each.counted, each.revision) for each in step.results] == [
-        ("2", True, 2),
-        ("3", True, 2),
+    assert [(each.swallow_id, each.counted, each.revision) for each in step.results[:2]] == [
+        (each.swallow_id, True, each.revision + 1) for each in held
     ]
     assert room.send(4).diagnosis.counts["supine"] == 4
     room.minutes = 231

@@ -25,6 +25,7 @@ def drawn(
     leaves_s=3,
     arrives_s=7,
     gap_cm=(0, 0),
+    ues_mmhg=70,
     les_mmhg=25,
     relaxed_mmhg=5,
     diaphragm_cm=LES_CM,
@@ -44,7 +45,7 @@ def drawn(
         np.maximum(pressure, np.where(mmhg > 0, mmhg, -np.inf), out=pressure)
 
     open_ues = sum((inside(t, at, at + 0.7) for at in onsets_s), np.zeros_like(t))
-    raise_to(inside(z, UES_CM - 1, UES_CM + 1.1) * (70 - 68 * open_ues))
+    raise_to(inside(z, UES_CM - 1, UES_CM + 1.1) * (ues_mmhg - (ues_mmhg - 2) * open_ues))
     for at in onsets_s:
         raise_to((z < UES_CM - 1) * 100 * np.exp(-(((t - at - 0.5) / 0.2) ** 2)))
         raise_to(inside(z, UES_CM + 1, 10.5) * 70 * inside(t - at - (z - UES_CM) * 0.25, 0.6, 1.8))

@@ -2,6 +2,7 @@
 
 import base64
 import functools
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,28 @@ def spoilt(fault, count=1):
     return simulate_study(
         1, "normal", supine=count + 1, upright=0, faults=dict.fromkeys(range(count), fault)
     ).swallows[:count]
+
+
+@functools.cache
+def on_a_long_catheter():
+    """Ten swallows of a patient whom 36 of the sensors would span with 5 cm to spare at the top."""
+    studies = (
+        simulate_study(seed, "normal", catheter_cm=np.arange(41), sample_rate_hz=20, upright=0)
+        for seed in range(99)
+    )
+    return next(
+        each.swallows
+        for each in studies
+        if (at := each.swallows[0].truth.landmarks_cm)["ues"] > 6.5 and at["gastric"] < 35
+    )
+
+
+def advanced(each, by_cm):
+    """One of those, as 36 sensors record it once they have been pushed this much further in."""
+    pressure = each.swallow.pressure[:, by_cm : by_cm + 36]
+    return replace(
+        each, swallow=replace(each.swallow, pressure=pressure, sensor_positions_cm=np.arange(36.0))
+    )
 
 
 def packed(pressure):

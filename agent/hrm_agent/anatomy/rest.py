@@ -5,39 +5,45 @@ from dataclasses import dataclass
 import numpy as np
 
 from hrm_agent.anatomy.field import Field
-from hrm_agent.anatomy.onset import Timing
-from hrm_agent.anatomy.signals import mean, median, rows, spread
+from hrm_agent.anatomy.signals import during, highest_near, rows
+from hrm_agent.anatomy.throat import CHEST_CM
+from hrm_agent.anatomy.timing import Timing
 from hrm_agent.domain.pressures import Array
 
+_BREATH_AND_PULSE_MMHG = 18
+"""Breathing and the heart raise a sensor in the chest by no more than this."""
+_QUIET_MMHG = 1.5
+"""The body is quiet while its sensors exceed that by less than this, on average."""
+_SETTLING_S = 2.5
+"""The lower sphincter goes on squeezing for this long after a wave has passed."""
+_SWALLOW_S = 9
+"""A swallow holds the lower sphincter open for this long, even if no wave follows."""
+_DRY_SWALLOW_S = 6
 _FEWEST_QUIET_S = 3
+"""This is about one breath."""
+_USUAL_AND_HIGH = (0.5, 0.92)
 
 
 @dataclass(frozen=True, eq=False)
 class Rest:
     quiet: Array
     """The rows in which no swallow is under way."""
-    low_mmhg: Array
     usual_mmhg: Array
     high_mmhg: Array
     """The top of the breaths and vascular pulses."""
     chest_mmhg: float
 
 
-def mid_body(field: Field, ues_cm: float) -> slice:
-    """Sensors that are in the chest however short the esophagus is."""
-    return field.between(ues_cm + 5, ues_cm + 16)
-
-
 def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
-    body = mid_body(field, ues_cm)
-    excess = field.pressure[:, body] - (field.level(0.15)[body] + 18)
-    unrest = spread(mean(np.maximum(excess, 0)), rows(2.5), 0)
-    unrest[rows(min(timing.repeats_s, default=timing.onset_s)) : rows(timing.onset_s + 9)] += 1000
+    chest = field.below(ues_cm, CHEST_CM)
+    excess = field.pressure[:, chest] - field.floor_mmhg[chest] - _BREATH_AND_PULSE_MMHG
+    unrest = highest_near(np.maximum(excess, 0).mean(axis=1), _SETTLING_S, 0)
+    # Where quiet is scarce, a later swallow is the lesser evil.
     if timing.next_s is not None:
-        unrest[rows(timing.next_s) : rows(timing.next_s + 6)] += 2
-    quiet = (unrest < 1.5).nonzero()[0]
+        unrest[during(timing.next_s, timing.next_s + _DRY_SWALLOW_S)] += _QUIET_MMHG
+    unrest[during(min(timing.repeats_s, default=timing.onset_s), timing.onset_s + _SWALLOW_S)] = np.inf
+    quiet = (unrest < _QUIET_MMHG).nonzero()[0]
     if len(quiet) < rows(_FEWEST_QUIET_S):
         quiet = unrest.argsort(kind="stable")[: rows(_FEWEST_QUIET_S)]
-    ordered = np.sort(field.pressure[quiet], axis=0)
-    low, usual, high = (ordered[int(share * len(quiet))] for share in (0.2, 0.5, 0.92))
-    return Rest(quiet, low, usual, high, median(usual[body]))
+    usual, high = np.quantile(field.pressure[quiet], _USUAL_AND_HIGH, axis=0, method="higher")
+    return Rest(quiet, usual, high, float(np.median(usual[chest])))

@@ -12,7 +12,7 @@ from hrm_agent.contract.wire import Received
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.watch import Watcher
-from hrm_agent.views.terminal import say, show, show_diagnosis
+from hrm_agent.views.terminal import printer, say, show_diagnosis
 
 _POLL_S = 1
 _RETRY_S = 5
@@ -23,7 +23,7 @@ class Unwelcome(HrmError):
 
 
 def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
-    with Console(broker, show) as console:
+    with Console(broker, printer()) as console:
         system = console.wait_for_agent().system
         if system != study.criteria.system:
             raise Unwelcome(

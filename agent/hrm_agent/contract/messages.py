@@ -1,14 +1,14 @@
 """The messages of the public contract, and their limits."""
 
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from hrm_agent.domain.findings import Learned, Measured, MovableLandmark, Verdict
+from hrm_agent.domain.findings import LandmarksCm, Learned, Measured, MovableLandmark, Verdict
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import Bolus, Position, SwallowType, System
+from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position, SwallowType, System
 from hrm_agent.errors import HrmError
 
 MAX_MESSAGE_BYTES = 4 * 2**20
@@ -143,10 +143,18 @@ class SetType(SwallowCommand):
     type: SwallowType
 
 
-class SetLandmark(SwallowCommand):
+class SetLandmark(BaseCommand):
     action: Literal["set_landmark"]
+    swallow_id: Id | None = Field(None, description="Places it for this swallow alone.")
+    position: Position | None = Field(None, description="In place of `swallow_id`: for all in this position.")
     landmark: MovableLandmark
     cm: float = Field(description="From the top sensor.")
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.swallow_id is None) == (self.position is None):
+            raise ValueError("give either swallow_id or position")
+        return self
 
 
 class Finish(BaseCommand):
@@ -204,6 +212,10 @@ class Diagnosis(Verdict):
     counts: dict[Position, int]
     system: System
     finished: bool
+    landmarks_cm: dict[Position, LandmarksCm | None] = Field(
+        default_factory=lambda: dict.fromkeys(POSITIONS),
+        description="Null until a position has a swallow. After a move, the set that most were read by.",
+    )
     lost_swallow_ids: list[str] = Field(description="Named by `finish`, but never received.")
     conclusion: str | None = Field(description="The physician's own. Show it above the readings.")
 

@@ -10,6 +10,7 @@ from hrm_agent.domain.vocabulary import Label, Outcome, Pressurization, SwallowT
 
 LandmarkName = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "inversion", "gastric"]
 MovableLandmark = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "gastric"]
+LandmarksCm = dict[LandmarkName, float | None]
 ReviewCode = Literal[
     "readers_differ", "unsure", "limited", "borderline_irp", "v4_differs", "inconclusive", "prior_surgery"
 ]
@@ -37,7 +38,7 @@ class Measured(Record):
     dl_s: float | None = Field(description="Distal latency. Null where there is no contraction front.")
     break_cm: float
     onset_s: float = Field(description="Time zero, in seconds from the first row.")
-    landmarks_cm: dict[LandmarkName, float | None] = Field(description="Distances from the top sensor.")
+    landmarks_cm: LandmarksCm = Field(description="The study's, as distances from the top sensor.")
     deceleration_cm: float | None = Field(description="Where the front slows, at `onset_s` + `dl_s`.")
     sleeve_cm: tuple[float, float] | None = Field(description="The span over which IRP was taken.")
     raised_bolus_pressure: bool = Field(description="Compartmentalized at 20 mmHg, as Chicago 4.0 asks.")

@@ -30,9 +30,9 @@ class Pressures:
     def duration_s(self) -> float:
         return len(self.pressure) / self.sample_rate_hz
 
-    def resampled(self) -> Floats:
-        """The pressures at RATE_HZ, each row the mean of the samples that are present in its interval."""
-        step = self.sample_rate_hz / RATE_HZ
+    def resampled(self, rate_hz: float = RATE_HZ) -> Floats:
+        """Each row is the mean of the samples that are present in its interval."""
+        step = self.sample_rate_hz / rate_hz
         rows = math.floor(len(self.pressure) / step + 1e-6)
         means = _interval_means(self.pressure, step, rows)
         if np.isnan(means).any():
@@ -46,8 +46,7 @@ class Pressures:
 def _interval_means(values: Floats, step: float, rows: int) -> Floats:
     whole = round(step)
     if abs(step - whole) < 1e-9:
-        weights = np.full(whole, 1 / whole, np.float32)
-        return weights @ values[: rows * whole].reshape(rows, whole, values.shape[1])
+        return np.asarray(values[: rows * whole].reshape(rows, whole, values.shape[1]).mean(axis=1))
     # An interval's edge falls inside a sample, which is then shared between two rows.
     totals = np.zeros((len(values) + 1, values.shape[1]))
     np.cumsum(values, axis=0, dtype=np.float64, out=totals[1:])

@@ -18,7 +18,7 @@ from hrm_agent.learned.features import features
 from hrm_agent.learned.manifest import Interface, Manifest
 from hrm_agent.learned.networks import Network, Task, as_learned, shares
 from hrm_agent.learned.picture import Picture
-from hrm_agent.learned.study_models import Member, StudyModels, blend
+from hrm_agent.learned.study_models import Member, StudyModels, blend, with_doubt
 
 SHIPPED = Path(__file__).parent.parent / "models"
 
@@ -77,16 +77,14 @@ class Bundle:
                 raise BundleError(folder, f"the {name} model does not give its known answers")
         return cls(manifest, models)
 
-    def read(self, picture: Picture, with_irp: bool) -> Learned:
-        return as_learned(
-            {task: network(picture) for task, network in self.models.networks.items()}, with_irp
-        )
+    def read(self, picture: Picture) -> Learned:
+        return as_learned({task: network(picture) for task, network in self.models.networks.items()})
 
     def diagnose(self, primary: Sequence[Learned], secondary: Sequence[Learned], criteria: Criteria) -> Blend:
         if all(each.irp_mmhg is None for each in primary):
             return Blend(label=None, name=None, runner_up=None, probabilities={}, members={})
         members = self.models.study(np.array([features(primary, secondary, criteria)], np.float32))
-        probabilities = blend(members, self.manifest.training.precision)[0]
+        probabilities = with_doubt(blend(members, self.manifest.training.precision)[0], len(primary))
         best, second = (LABELS[index] for index in (-probabilities).argsort(kind="stable")[:2])
         return Blend(
             label=best,

@@ -13,7 +13,7 @@ from hrm_agent.domain.vocabulary import LABELS, MERGED, PRESSURIZATIONS, SWALLOW
 RULE = 13
 """The place of the rule model's label. It ends the paper's 14 features; the rest are ours."""
 FEATURES = 35
-_FULL_COUNT = 10
+FULL_COUNT = 10
 
 
 def features(primary: Sequence[Learned], secondary: Sequence[Learned], criteria: Criteria) -> list[float]:
@@ -31,8 +31,8 @@ def features(primary: Sequence[Learned], secondary: Sequence[Learned], criteria:
         *(tally.count(kind) / count for kind in SWALLOW_TYPES),
         LABELS.index(MERGED[classify_v3(tally, criteria)[0]]),
         # How much has been seen, so that a probability after 3 swallows is as honest as one after 15.
-        min(count, _FULL_COUNT) / _FULL_COUNT,
-        min(len(secondary), _FULL_COUNT) / _FULL_COUNT,
+        min(count, FULL_COUNT) / FULL_COUNT,
+        min(len(secondary), FULL_COUNT) / FULL_COUNT,
         # How near the swallows came to other labels.
         *_mean_probabilities(primary),
         prod(sorted(each.type_probabilities["failed"] for each in primary)),

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar, get_args
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from scipy.special import softmax
 
 from hrm_agent.domain.findings import Learned
 from hrm_agent.domain.pressures import Floats
@@ -56,20 +57,15 @@ class Network:
         return (steps - np.float32(self._zero)) * np.float32(self._scale)
 
 
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-
 def shares(names: tuple[Name, ...], probabilities: Floats) -> dict[Name, float]:
     return dict(zip(names, probabilities.astype(float).round(4).tolist(), strict=True))
 
 
-def as_learned(outputs: Mapping[Task, Floats], with_irp: bool = True) -> Learned:
+def as_learned(outputs: Mapping[Task, Floats]) -> Learned:
     return Learned(
         type=SWALLOW_TYPES[outputs["type"].argmax()],
         pressurization=PRESSURIZATIONS[outputs["pressurization"].argmax()],
-        irp_mmhg=round(float(outputs["irp"][0]), 1) if with_irp else None,
+        irp_mmhg=round(float(outputs["irp"][0]), 1),
         type_probabilities=shares(SWALLOW_TYPES, softmax(outputs["type"])),
         pressurization_probabilities=shares(PRESSURIZATIONS, softmax(outputs["pressurization"])),
     )

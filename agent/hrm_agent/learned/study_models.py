@@ -6,15 +6,17 @@ from typing import Literal
 
 import numpy as np
 import xgboost
+from scipy.special import softmax
 
 from hrm_agent.domain.pressures import Floats
 from hrm_agent.domain.vocabulary import LABELS
-from hrm_agent.learned.features import RULE
-from hrm_agent.learned.networks import softmax
+from hrm_agent.learned.features import FULL_COUNT, RULE
 
 Member = Literal["rule", "xgboost", "ann"]
 
 _RULE_MARGIN = 3
+_MISLEADING_SHARE = 0.12
+"""The clinical networks of Kou et al. (2022) gave this share of swallows the wrong type."""
 _ONE_HOT = np.eye(len(LABELS), dtype=np.float32)
 
 
@@ -55,7 +57,7 @@ class StudyModels:
         return {
             "rule": rule_answers(features),
             "xgboost": self._booster.inplace_predict(features, base_margin=rule_margin(features)),
-            "ann": softmax(signal @ kernel + bias),
+            "ann": softmax(signal @ kernel + bias, axis=1),
         }
 
 
@@ -63,3 +65,9 @@ def blend(members: Mapping[Member, Floats], precision: Mapping[Member, list[floa
     """Weighs each member's probability of a class by its precision for that class."""
     total = np.sum([np.array(weights, np.float32) * members[name] for name, weights in precision.items()], 0)
     return np.asarray(total / total.sum(axis=-1, keepdims=True))
+
+
+def with_doubt(probabilities: Floats, swallows: int) -> Floats:
+    """Leaves room for the swallows to have misled, so that no bundle is sure from a few of them."""
+    doubt = _MISLEADING_SHARE / min(swallows, FULL_COUNT)
+    return (1 - doubt) * probabilities + doubt / len(probabilities)

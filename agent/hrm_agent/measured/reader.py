@@ -1,42 +1,58 @@
-"""The measured reading of one swallow, from its pressures alone."""
+"""The measured reading of one event, by its kind and its study's landmarks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hrm_agent.anatomy.field import Field, prepare
-from hrm_agent.anatomy.landmarks import find_landmarks, move
-from hrm_agent.anatomy.onset import find_swallows, find_ues, time_zero
-from hrm_agent.anatomy.rest import find_rest
+from hrm_agent.anatomy.landmarks import move
+from hrm_agent.anatomy.survey import Placement, survey
+from hrm_agent.anatomy.window import Event, Window
 from hrm_agent.domain.findings import Measured, MovableLandmark
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS, Bolus
 from hrm_agent.measured import quality
-from hrm_agent.measured.metrics import measure
-
-_SHORTEST_READABLE_S = 3
+from hrm_agent.measured.bridging import check_sensors
+from hrm_agent.measured.swallow import measure_swallow
 
 
 @dataclass(frozen=True)
 class Examined:
-    field: Field
     notes: list[Note]
+    """Those that keep it from counting come first."""
+    event: Event | None = None
     measured: Measured | None = None
-    found_ues_cm: float = 0
+
+    @property
+    def usable(self) -> bool:
+        return not any(note.spoils for note in self.notes)
 
 
-def examine(swallow: Pressures, moved_cm: Mapping[MovableLandmark, float] | None = None) -> Examined:
-    field = prepare(swallow)
-    if fault := quality.check_signal(field, swallow.onset_s):
-        return Examined(field, [fault])
-    ues_cm = find_ues(field)
-    timing = time_zero(find_swallows(field, ues_cm, expected=True), swallow.onset_s)
-    if timing is None:
-        return Examined(field, [quality.NO_SWALLOW])
-    if field.duration_s - timing.onset_s < _SHORTEST_READABLE_S:
-        return Examined(field, [quality.too_short(field.duration_s - timing.onset_s)])
-    rest = find_rest(field, timing, ues_cm)
-    marks = find_landmarks(field, timing, rest, ues_cm)
-    if moved_cm:
-        marks = move(marks, moved_cm, field.tip_cm)
-    notes = quality.check_swallow(field, timing, rest, marks)
-    return Examined(field, notes, measure(field, timing, rest, marks), ues_cm)
+def examine(
+    window: Window,
+    placement: Placement | None,
+    bolus: Bolus = "wet",
+    moved_cm: Mapping[MovableLandmark, float] | None = None,
+) -> Examined:
+    """`moved_cm` holds the landmarks that a physician placed. Raises HrmError if they do not fit."""
+    if placement is None:
+        return Examined([quality.why_unreadable(window)])
+    event = window.event(placement.ues_cm)
+    if event is None:
+        return Examined([quality.NO_SWALLOW])
+    if placement.landmarks is None or not event.readable:
+        return Examined([quality.too_short(event.recorded_after_s)])
+    marks = move(placement.landmarks, moved_cm, window.field.tip_cm) if moved_cm else placement.landmarks
+    notes = [
+        # A run is meant to be several swallows, so it is not faulted for that.
+        *(quality.check_single(event.timing) if bolus in SINGLE_SWALLOWS else ()),
+        *quality.check_length(event),
+        *check_sensors(event, marks),
+        *quality.check_junction(event, marks),
+    ]
+    return Examined(sorted(notes, key=lambda note: not note.spoils), event, measure_swallow(event, marks))
+
+
+def examine_together(swallows: Sequence[Pressures]) -> list[Examined]:
+    """The wet swallows of one patient in one position, for those who need no study around them."""
+    windows = list(map(Window, swallows))
+    return list(map(examine, windows, survey(windows)))

@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hrm_agent.anatomy.field import prepare
-from hrm_agent.anatomy.onset import find_swallows, time_zero
+from hrm_agent.anatomy.preparing import prepare
+from hrm_agent.anatomy.swallows import find_swallows
+from hrm_agent.anatomy.timing import time_zero
+from hrm_agent.anatomy.ues import find_ues
+from hrm_agent.anatomy.window import Window
 from hrm_agent.chicago.thresholds import DRY_WITHIN_S, RAPID_SWALLOWS, REPEAT_S
 from hrm_agent.domain.pressures import Pressures
-from hrm_agent.measured.reader import examine
 from hrm_agent.recordings.annotations import Mark
 
 # Wider than the readers need, since a marker may be seconds off or on the first swallow of a run.
@@ -38,7 +40,8 @@ def find_onsets(recording: Pressures) -> list[float]:
         # The last stretch reaches further back, to see as much of the resting pressures as the others.
         before_s = _MARGIN_S + max(until_s - recording.duration_s, 0)
         stretch, start_s = cut(recording, from_s, before_s, _STRETCH_S + _MARGIN_S)
-        for found_s in find_swallows(prepare(stretch)):
+        field = prepare(stretch)
+        for found_s in find_swallows(field, find_ues(field)):
             at_s = start_s + found_s
             # Two stretches may time a swallow at their border a little differently.
             new = not onsets_s or at_s - onsets_s[-1] > _SAME_SWALLOW_S or onsets_s[-1] > from_s + 1
@@ -85,5 +88,6 @@ def _same_swallow(recording: Pressures, first: Mark, second: Mark) -> bool:
 def _time_zero_s(recording: Pressures, mark: Mark) -> float:
     """As the readers will find it."""
     window, start_s = cut(recording, mark.at_s)
-    measured = examine(window).measured
-    return start_s + measured.onset_s if measured else mark.at_s
+    prepared = Window(window)
+    event = None if prepared.unreadable else prepared.event(prepared.ues_cm)
+    return start_s + event.timing.onset_s if event else mark.at_s

@@ -10,7 +10,7 @@ from hrm_agent.service.agent import Agent
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.record import Entry
 from hrm_agent.views.plot import Plot, draw
-from hrm_agent.views.study import StudyView
+from hrm_agent.views.study import StudyView, plot_key
 
 _KEPT_PLOTS = 32
 
@@ -21,16 +21,16 @@ class Procedure:
         self._plots: dict[str, Plot] = {}
 
     def plot(self, study_id: str, entry: Entry) -> Plot:
-        """No correction moves time zero, so a plot depends on the swallow's content alone."""
-        if entry.digest not in self._plots:
+        key = plot_key(entry)
+        if key not in self._plots:
             if len(self._plots) >= _KEPT_PLOTS:
                 del self._plots[next(iter(self._plots))]
             try:
                 swallow = self._agent.archive.swallow(study_id, entry.digest)
             except KeyError:
                 raise HrmError("The study has just been deleted.") from None
-            self._plots[entry.digest] = draw(swallow, entry.machine.measured)
-        return self._plots[entry.digest]
+            self._plots[key] = draw(swallow, entry.machine.measured)
+        return self._plots[key]
 
     def values(self, query: Mapping[str, str]) -> dict[str, Any]:
         """With `study` in the query the screen stays on that study. Without, it follows the room."""

@@ -54,7 +54,7 @@ def application(agent: Agent, access: Access, uncovered: bool) -> web.Applicatio
 
     @routes.get("/plot.png")
     async def picture(request: web.Request) -> web.Response:
-        study, digest = study_of(request), request.query.get("content")
+        study, digest = study_of(request), request.query.get("content", "").partition("-")[0]
         for entry in (*study.entries.values(), *study.superseded):
             if entry.digest == digest:
                 return web.Response(body=procedure.plot(study.study_id, entry).png, content_type="image/png")

@@ -2,6 +2,7 @@
 
 import traceback
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -15,6 +16,7 @@ from hrm_agent.store.shelf import Shelf
 from hrm_agent.store.writer import Outgoing, Store
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.corrections import apply
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Step, Study
 from hrm_agent.study.swallows import take
 
@@ -38,6 +40,7 @@ class Worker:
         """The study that the room is on."""
         self.delivered: list[int] = []
         """Outbox rows that the broker has taken. They go with the next commit."""
+        self._reading: tuple[str, Reader] | None = None
         self.refresh()
 
     def refresh(self) -> None:
@@ -102,10 +105,10 @@ class Worker:
             if before is None and not isinstance(message, wire.Received | Start):
                 raise Refused("unknown_study", "study_id: this station has no such study.")
             study = before or Study.open(study_id, self._criteria, self._shelf.newest.info, now)
-            bundle = self._shelf.bundle_of(study)
+            reader = self._reader_of(study)
             if isinstance(message, wire.Received):
-                return message, before, take(study, message, bundle, now)
-            return message, before, apply(study, message, bundle, self._store.pressures(study), now)
+                return message, before, take(study, message, reader, now)
+            return message, before, apply(study, message, reader, now)
         except (Refused, StoreDamaged, StoreUnavailable):
             raise
         except Exception as error:
@@ -121,6 +124,13 @@ class Worker:
             ) from None
         finally:
             self._folder.end_reading(payload)
+
+    def _reader_of(self, study: Study) -> Reader:
+        """Only the last study's is kept. Any other starts again from the stored pressures."""
+        bundle = self._shelf.bundle_of(study)
+        if not self._reading or self._reading[0] != study.study_id or self._reading[1].bundle is not bundle:
+            self._reading = study.study_id, Reader(bundle, partial(self._store.swallow, study.study_id))
+        return self._reading[1]
 
     def _record(
         self, message: wire.Received | Command, before: Study | None, step: Step, now: Moment

@@ -37,12 +37,18 @@ class Catheter:
     whole_numbers: bool
 
     @classmethod
-    def draw(cls, rng: Generator, positions_cm: NDArray[np.float64], noise_mmhg: float | None) -> "Catheter":
+    def draw(
+        cls, rng: Generator, positions_cm: NDArray[np.float64], noise_mmhg: float | None, les_cm: float
+    ) -> "Catheter":
         sensors = len(positions_cm)
         own_noise = log_uniform(rng, 0.3, 4)
+        (untidy,) = rng.spawn(1)
+        # A few neighbouring sensors beside the lower sphincter may all read well below zero.
+        sunk = np.abs(positions_cm - les_cm - untidy.uniform(-5, 1)) < untidy.uniform(1, 1.5)
+        sunk_mmhg = sunk * untidy.uniform(10, 20) * (untidy.random() < 0.04)
         return cls(
             positions_cm,
-            offsets_mmhg=rng.normal(0, 5 * rng.random() ** 2, sensors),
+            offsets_mmhg=rng.normal(0, 5 * rng.random() ** 2, sensors) - sunk_mmhg,
             drift_mmhg=rng.uniform(0, 4) * rng.random() * rng.normal(1, 0.4, sensors),
             noise_mmhg=own_noise if noise_mmhg is None else noise_mmhg,
             whole_numbers=rng.random() < 0.3,

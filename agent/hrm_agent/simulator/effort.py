@@ -33,11 +33,12 @@ class Effort:
     """When the last swallow's wave, or a secondary one, passes, relative to this one's."""
     coughs: tuple[tuple[float, float, float], ...] = ()
     """Coughs and strains: middle, width and pressure."""
-    belches_s: tuple[float, ...] = ()
+    belches: tuple[tuple[float, float], ...] = ()
+    """When the upper sphincter lets each go or clamps on it, and how far its gas raises the body."""
 
 
 def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
-    motility, rest = patient.motility, patient.rest
+    motility, rest, habits = patient.motility, patient.rest, patient.habits
     upright = position == "upright"
     dci = motility.dci * math.exp(rng.normal(0, motility.dci_spread)) * (0.72 if upright else 1)
     if rng.random() < motility.failed_share:
@@ -51,7 +52,8 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
         # A front may be rapid, even simultaneous, and still arrive on time.
         sweep = latency * (rng.uniform(0, 0.25) if rng.random() < 0.1 else rng.uniform(0.3, 0.58))
 
-    residual = motility.residual_mmhg + rng.normal(-3 * upright, 1.8 + 0.07 * abs(motility.residual_mmhg))
+    scatter = habits.irp_scatter * (1.8 + 0.07 * abs(motility.residual_mmhg))
+    residual = motility.residual_mmhg + rng.normal(-3 * upright, scatter)
     # A bolus passes only once it is above the pressure of the junction.
     bolus = rest.gastric_mmhg + min(residual * rng.uniform(0.2, 1), 12) + rng.uniform(-6, 3) - 2 * upright
     if rng.random() < 0.12:  # A bolus that meets no resistance leaves no trace.
@@ -68,7 +70,7 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
         pressurized = rng.uniform(12, 29)
 
     return Effort(
-        onsets_s=_draw_onsets(rng, motility.repeat_share),
+        onsets_s=_draw_onsets(rng, motility.repeat_share, habits.dry_share),
         dci=dci,
         latency_s=latency,
         sweep_s=sweep,
@@ -81,7 +83,16 @@ def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:
         lift_cm=motility.lift_cm * rng.uniform(0.6, 1.2),
         other_wave_s=_draw_other_wave(rng, latency + motility.contraction_s),
         coughs=(draw_cough(rng, rng.uniform(13, 19)),) if rng.random() < 0.02 else (),
+        belches=(draw_belch(rng, _belch_s(rng)),) if rng.random() < habits.belch_share else (),
     )
+
+
+def draw_belch(rng: Generator, at_s: float) -> tuple[float, float]:
+    return at_s, rng.uniform(8, 26)
+
+
+def _belch_s(rng: Generator) -> float:
+    return rng.uniform(-3.2, -2) if rng.random() < 0.3 else rng.uniform(2.5, 16)
 
 
 def draw_cough(rng: Generator, at_s: float) -> tuple[float, float, float]:
@@ -97,11 +108,13 @@ def _draw_other_wave(rng: Generator, ends_s: float) -> float | None:
     return rng.uniform(12, 15) if chance < 0.08 and ends_s < 11 else None
 
 
-def _draw_onsets(rng: Generator, repeat_share: float) -> tuple[float, ...]:
+def _draw_onsets(rng: Generator, repeat_share: float, dry_share: float) -> tuple[float, ...]:
     """The swallow, with the repeats and later dry swallows that do not keep it from counting."""
     onsets = [0.0]
     while len(onsets) < 3 and rng.random() < repeat_share / len(onsets):
         onsets.insert(0, onsets[0] - rng.uniform(1.2, 2.2))
-    if rng.random() < 0.04 + repeat_share / 2:
+    if rng.random() < dry_share:
+        onsets += rng.uniform(5.6, 10, 2).cumsum().tolist()
+    elif rng.random() < 0.04 + repeat_share / 2:
         onsets.append(rng.uniform(7, 19))
     return tuple(onsets)

@@ -1,6 +1,6 @@
 """Simulated patients: what stays the same from one swallow to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -86,23 +86,87 @@ class Motility:
 
 
 @dataclass(frozen=True)
+class Habits:
+    """What makes a study untidy. Each share is of the patient's swallows."""
+
+    belch_share: float
+    dry_share: float
+    """How often dry swallows follow, 5 to 10 s apart."""
+    faint_repeats: bool
+    """Whether the upper pharynx hardly joins in a quick second swallow."""
+    irp_scatter: float
+    """How many times the usual amount the IRP varies from one swallow to the next."""
+    stray_share: float
+    stray: Motility
+    """That share of the swallows is drawn around this motility, which is a neighbouring diagnosis's."""
+
+
+@dataclass(frozen=True)
 class Patient:
     anatomy: Anatomy
     rest: Resting
     motility: Motility
+    habits: Habits
+
+    def in_one_swallow(self, rng: Generator) -> "Patient":
+        return replace(self, motility=self.habits.stray) if rng.random() < self.habits.stray_share else self
+
+
+# The diagnoses whose swallows turn up among a patient's own, and the largest share that they take.
+_NEIGHBOURS: dict[Outcome, dict[Outcome, float]] = {
+    "normal": {"ineffective": 0.6, "fragmented": 0.6, "spasm": 0.3, "hypercontractile": 0.2},
+    "ineffective": {"normal": 0.6, "absent_contractility": 0.9, "spasm": 0.2},
+    "fragmented": {"normal": 0.5, "ineffective": 0.4},
+    "absent_contractility": {"ineffective": 0.2},
+    "spasm": {"normal": 0.7, "ineffective": 0.5, "hypercontractile": 0.5},
+    "hypercontractile": {"normal": 0.8, "spasm": 0.2},
+    "egjoo": {"achalasia_1": 0.9, "achalasia_2": 0.9, "achalasia_3": 0.8, "hypercontractile": 0.6},
+    "achalasia_1": {"achalasia_2": 0.3},
+    "achalasia_2": {"achalasia_1": 0.8},
+    "achalasia_3": {"achalasia_2": 0.8, "ineffective": 0.5},
+}
+_ACHALASIAS = ("achalasia_1", "achalasia_2", "achalasia_3")
+_OWN_IN_EVERY_SWALLOW = ("residual_mmhg", "lift_cm", "pharynx_mmhg", "striated_mmhg", "repeat_share")
 
 
 def draw_patient(
-    rng: Generator, phenotype: Outcome, cutoff_mmhg: float, catheter_cm: NDArray[np.float64]
+    rng: Generator,
+    phenotype: Outcome,
+    cutoff_mmhg: float,
+    catheter_cm: NDArray[np.float64],
+    anatomy: Anatomy | None = None,
 ) -> Patient:
     """A patient who tends to `phenotype`. The ranges overlap, so the swallows may turn out otherwise."""
     motility = _draw_motility(rng, phenotype, cutoff_mmhg)
-    anatomy = _draw_anatomy(rng, phenotype, float(catheter_cm[-1]), float(np.diff(catheter_cm)[-1]))
-    return Patient(anatomy, _draw_rest(rng, phenotype, anatomy, motility), motility)
+    anatomy = anatomy or _draw_anatomy(
+        rng, phenotype, float(catheter_cm[-1]), float(np.diff(catheter_cm)[-1])
+    )
+    # What is untidy has random numbers of its own, so that more of it never changes a seed's anatomy.
+    (untidy,) = rng.spawn(1)
+    if untidy.random() < 0.15:
+        motility = replace(motility, residual_mmhg=cutoff_mmhg + untidy.normal(0, 3))
+    rest = _draw_rest(rng, phenotype, anatomy, motility)
+    if untidy.random() < 0.1:
+        rest = replace(rest, ues_mmhg=untidy.uniform(0, 12))
+    return Patient(anatomy, rest, motility, _draw_habits(untidy, phenotype, cutoff_mmhg, motility))
+
+
+def _draw_habits(rng: Generator, phenotype: Outcome, cutoff_mmhg: float, own: Motility) -> Habits:
+    neighbours = list(_NEIGHBOURS[phenotype].items())
+    neighbour, most = neighbours[rng.integers(len(neighbours))]
+    kept = {name: getattr(own, name) for name in _OWN_IN_EVERY_SWALLOW}
+    return Habits(
+        belch_share=rng.uniform(0.2, 0.8) * (rng.random() < 0.1),
+        dry_share=rng.uniform(0.3, 1) * (rng.random() < 0.08),
+        faint_repeats=rng.random() < 0.4,
+        irp_scatter=1 + rng.random() ** 2,
+        stray_share=rng.uniform(0.1, most) * (rng.random() < 0.6),
+        stray=replace(_draw_motility(rng, neighbour, cutoff_mmhg), **kept),
+    )
 
 
 def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm: float) -> Anatomy:
-    herniated = rng.random() < (0.06 if phenotype.startswith("achalasia") else 0.25)
+    herniated = rng.random() < (0.06 if phenotype in _ACHALASIAS else 0.25)
     hernia = min(1.5 + rng.exponential(1.8), 7) if herniated else rng.uniform(0, 1.2)
     # The operator advances the catheter until its tip is in the stomach, even if that costs the pharynx.
     lowest_les = tip_cm - max(rng.uniform(3, 5), last_gap_cm) - hernia
@@ -125,7 +189,7 @@ def _draw_anatomy(rng: Generator, phenotype: Outcome, tip_cm: float, last_gap_cm
 def _draw_rest(rng: Generator, phenotype: Outcome, anatomy: Anatomy, motility: Motility) -> Resting:
     chest = rng.uniform(-14, 5)
     gastric = max(rng.uniform(-3, 16), chest + rng.uniform(0, 5))
-    if phenotype.startswith("achalasia") and rng.random() < 0.4:
+    if phenotype in _ACHALASIAS and rng.random() < 0.4:
         chest = gastric + rng.uniform(-4, 4)  # Retained fluid fills the esophagus.
     slack = rng.random() < (0.5 if phenotype in ("absent_contractility", "ineffective") else 0.15)
     tone = rng.uniform(0, 8) if slack else log_uniform(rng, 8, 45)

@@ -3,11 +3,14 @@
 Times are a column and levels a row, so that each part is written as a formula over the whole field.
 """
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hrm_agent.chicago.thresholds import CONTOUR_MMHG, FRONT_MMHG, PREMATURE_DL_S, WEAK_DCI
+from hrm_agent.chicago.thresholds import CONTOUR_MMHG, FRONT_MMHG, PREMATURE_DL_S, REPEAT_S, WEAK_DCI
 from hrm_agent.domain.pressures import Array, Floats
 from hrm_agent.simulator.effort import Effort
 from hrm_agent.simulator.patient import Patient, log_uniform
@@ -28,10 +31,16 @@ def wander(rng: Generator, along: Array, scale: float) -> Array:
     return np.asarray(np.sin(along[..., None] * pace + rng.uniform(0, 7, 4)).sum(-1) / 2**0.5, np.float32)
 
 
+class Rendered(NamedTuple):
+    pressure: Floats
+    """The true pressures, before the catheter adds its errors."""
+    in_bolus: Array
+    """Where the sensors lie in fluid that the contraction has yet to reach."""
+
+
 def render(
     rng: Generator, patient: Patient, effort: Effort, times_s: Array, levels_cm: NDArray[np.float64]
-) -> Floats:
-    """The true pressures, before the catheter adds its errors."""
+) -> Rendered:
     t, z = times_s.astype(np.float32)[:, None], levels_cm.astype(np.float32)[None, :]
     anatomy, rest = patient.anatomy, patient.rest
     swallowed = bool(effort.onsets_s)
@@ -54,10 +63,12 @@ def render(
     swing = in_abdomen * rest.breath_gastric_mmhg - in_chest * rest.breath_chest_mmhg
     field += (breath - 0.3) * (below_ues * swing)
 
-    wave = np.zeros_like(field)
+    wave, in_bolus = np.zeros_like(field), np.zeros(field.shape, bool)
     if swallowed:
         front_s, wave = _contraction(rng, patient, effort, t, z, in_body)
-        field += in_body * _cavity(rng, patient, effort, t, z, front_s, wave)
+        cavity = in_body * _cavity(rng, patient, effort, t, z, front_s, wave)
+        field += cavity
+        in_bolus = (cavity > 1) & (t < front_s + 0.6)
         if effort.other_wave_s is not None:
             source = np.arange(len(t)) - round(effort.other_wave_s / float(t[1, 0] - t[0, 0]))
             other = wave[source.clip(0, len(t) - 1)] * step(z - anatomy.transition_cm, 1)
@@ -65,6 +76,7 @@ def render(
     # A wall that has closed on the catheter shields it from the bolus, in part.
     excess = np.maximum(field - rest.chest_mmhg, 0) * (rng.uniform(0.5, 1) * in_body)
     field += wave - np.minimum(wave, excess)
+    in_bolus &= wave <= excess
 
     les = _les_tone(rng, patient, effort, t) + gastric
     field += bell(z - les_cm, anatomy.les_width_cm) * np.maximum(les - field, 0)
@@ -77,9 +89,9 @@ def render(
     for at_s, width_s, mmhg in effort.coughs:
         reach = 0.1 + 0.9 * below_ues + bell(z - anatomy.ues_cm, anatomy.ues_width_cm)
         field += mmhg * bell(t - at_s, width_s) * reach * (1 + 0.08 * wander(rng, z, 8))
-    for at_s in effort.belches_s:
-        field += (gastric - chest) * in_body * bell(t - at_s + 0.8, 0.9)
-    return np.asarray(field, np.float32)
+    for at_s, mmhg in effort.belches:
+        field = np.maximum(field, field + in_body * (chest + mmhg - field) * bell(t - at_s + 0.5, 0.8))
+    return Rendered(np.asarray(field, np.float32), in_bolus)
 
 
 def _open(t: Array, until_s: float) -> Array:
@@ -183,11 +195,11 @@ def _cavity(
 ) -> Array:
     """Bolus pressure above that of the chest. It is the same throughout the fluid."""
     chest, anatomy = patient.rest.chest_mmhg, patient.anatomy
-    # Fluid escapes past a contraction that is not well above it.
+    # Fluid escapes past a contraction that is not above it.
     smooth = (z[0] > anatomy.transition_cm) & (z[0] < anatomy.les_top_cm)
-    sealed = max(0.7 * float(np.median(wave.max(axis=0)[smooth])), 18 - chest)
+    sealed = max(rng.uniform(0.65, 0.95) * float(np.median(wave.max(axis=0)[smooth])), 18 - chest)
     filled = step(t - min(effort.onsets_s) - 0.6, 0.4) * step(effort.latency_s + rng.uniform(0.5, 2) - t, 0.7)
-    squeezed = step(t - (effort.latency_s - effort.sweep_s * rng.uniform(0.6, 1.15)), rng.uniform(0.2, 1))
+    squeezed = step(t - (effort.latency_s - effort.sweep_s * rng.uniform(0.6, 1.3)), rng.uniform(0.1, 1))
     highest = min(max(effort.bolus_mmhg - chest, 0), sealed)
     early = min(highest * rng.uniform(0, 1), max(rng.uniform(8, 18) - chest, 0))
     cavity = filled * (early + (highest - early) * squeezed) * step(front_s + 0.6 - t, 0.3)
@@ -226,7 +238,7 @@ def _throat(rng: Generator, patient: Patient, effort: Effort, t: Array, z: Array
     pharynx = np.zeros((len(t), z.size), np.float32)
     in_pharynx = step(anatomy.ues_cm - 0.5 - z, 0.8) * np.exp(0.25 * wander(rng, z, 3))
     in_pharynx *= rng.random() > 0.05 or rest.ues_mmhg < 40  # The sensors may miss the pharynx's narrow wall.
-    for onset_s in effort.onsets_s:
+    for earlier_s, onset_s in pairwise((-np.inf, *effort.onsets_s)):
         since, open_s = t - onset_s, rng.uniform(0.45, 0.9)
         opened = np.maximum(opened, step(since - 0.05, 0.08) * step(open_s - since, 0.08))
         raised = np.maximum(raised, bell(since - 0.4, 0.45))
@@ -234,9 +246,14 @@ def _throat(rng: Generator, patient: Patient, effort: Effort, t: Array, z: Array
         tone = tone + clamp * rng.uniform(0.3, 1.2) * motility.pharynx_mmhg
         arrives_s = np.maximum(open_s + 0.15 + (z - anatomy.ues_cm) / rng.uniform(8, 16), 0.3)
         stripping = bell(since - arrives_s, rng.uniform(0.1, 0.2))
-        pharynx += motility.pharynx_mmhg * rng.uniform(0.8, 1.2) * in_pharynx * stripping
-    for at_s in effort.belches_s:
-        opened = np.maximum(opened, bell(t - at_s, 0.3))
+        strength = rng.uniform(0.8, 1.2) * in_pharynx
+        if patient.habits.faint_repeats and onset_s - earlier_s < REPEAT_S:
+            strength *= 1 - rng.uniform(0.6, 1) * step(anatomy.ues_cm - rng.uniform(1, 3.5) - z, 0.5)
+        pharynx += motility.pharynx_mmhg * strength * stripping
+    for at_s, _ in effort.belches:
+        opened = np.maximum(opened, bell(t - at_s, 0.3) * (rng.random() < 0.6))
+        clamp = step(t - at_s - 0.3, 0.15) * bell(t - at_s - 0.5, rng.uniform(0.3, 1.5))
+        tone = tone + clamp * rng.uniform(20, 160)
     tone += (rng.uniform(-4, 8) - tone) * opened
     level_cm = anatomy.ues_cm - rng.uniform(0, 1.5) * raised
     return np.asarray(np.maximum(pharynx, tone * bell(z - level_cm, anatomy.ues_width_cm)))

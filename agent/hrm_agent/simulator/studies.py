@@ -8,10 +8,6 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hrm_agent.anatomy.field import Field
-from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
-from hrm_agent.anatomy.onset import Timing
-from hrm_agent.anatomy.rest import find_rest
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.chicago.tally import Tally
 from hrm_agent.chicago.v3 import classify_v3
@@ -20,12 +16,12 @@ from hrm_agent.domain.notes import SPOILING, Fault
 from hrm_agent.domain.pressures import Floats, Pressures
 from hrm_agent.domain.vocabulary import MERGED, Label, Outcome, Position, System
 from hrm_agent.errors import HrmError
-from hrm_agent.measured.metrics import measure
 from hrm_agent.simulator.catheter import STANDARD_CM, Catheter
-from hrm_agent.simulator.effort import draw_cough, draw_effort
+from hrm_agent.simulator.effort import draw_belch, draw_cough, draw_effort
 from hrm_agent.simulator.faults import sensor_levels, spoil_effort, spoil_recording
-from hrm_agent.simulator.patient import Anatomy, Patient, draw_patient
+from hrm_agent.simulator.patient import Patient, draw_patient
 from hrm_agent.simulator.pressures import render
+from hrm_agent.simulator.truth import true_measures
 
 # The case mix of Kou et al. (2022). Its merged classes are shared out between their two outcomes.
 CASE_MIX: dict[Outcome, float] = {
@@ -51,7 +47,7 @@ class SimulatedSwallow:
     swallow: Pressures
     position: Position
     truth: Measured
-    """Measured with the known landmarks, after offsets and spacing but before noise and broken sensors."""
+    """With the known landmarks and bolus, after offsets and spacing but before noise and faults."""
     fault: Fault | None
 
 
@@ -102,9 +98,11 @@ def simulate_study(
     primary = supine or upright
     faults = faults or {}
 
+    anatomy = None
     for _ in range(_TRIES):
-        patient = draw_patient(rng, wanted, criteria.cutoff_mmhg("supine"), positions_cm)
-        catheter = Catheter.draw(rng, positions_cm, noise_mmhg)
+        patient = draw_patient(rng, wanted, criteria.cutoff_mmhg("supine"), positions_cm, anatomy)
+        anatomy = patient.anatomy
+        catheter = Catheter.draw(rng, positions_cm, noise_mmhg, anatomy.les_cm)
         sitting = _Sitting(rng, patient, catheter, sample_rate_hz, spacious, disturbances)
         taken = (sitting.take(at, faults.get(i), i / len(positions)) for i, at in enumerate(positions))
         first = list(itertools.islice(taken, primary))
@@ -164,42 +162,28 @@ class _Sitting:
     disturbances: bool
 
     def take(self, position: Position, fault: Fault | None, progress: float) -> SimulatedSwallow:
-        rng, anatomy, positions_cm = self.rng, self.patient.anatomy, self.catheter.positions_cm
-        effort = spoil_effort(rng, draw_effort(rng, self.patient, position), fault)
+        rng, positions_cm = self.rng, self.catheter.positions_cm
+        patient = self.patient.in_one_swallow(rng)
+        anatomy = patient.anatomy
+        effort = spoil_effort(rng, draw_effort(rng, patient, position), fault)
         onset_s, length_s = BEFORE_S + rng.uniform(-0.3, 0.3), BEFORE_S + AFTER_S
         if self.spacious:
             onset_s, length_s = onset_s + 3, int(rng.integers(30, 36))
             effort = replace(effort, onsets_s=tuple(at for at in effort.onsets_s if at <= 0))
         if self.disturbances:
             coughs = (draw_cough(rng, rng.uniform(13, 21)),) if rng.random() < 0.35 else ()
-            effort = replace(effort, coughs=coughs, belches_s=(rng.uniform(15, 21),) * (rng.random() < 0.25))
+            belches = (draw_belch(rng, rng.uniform(15, 21)),) if rng.random() < 0.25 else effort.belches
+            effort = replace(effort, coughs=coughs, belches=belches)
 
         times_s = (np.arange(length_s * RENDER_HZ) + 0.5) / RENDER_HZ - onset_s
         levels_cm = sensor_levels(rng, positions_cm, anatomy, fault)
-        pressure = self.catheter.biased(render(rng, self.patient, effort, times_s, levels_cm), progress)
-        clean = Field(Pressures(pressure, RENDER_HZ, positions_cm).resampled(), positions_cm)
-        later = [onset_s + at for at in effort.onsets_s if at > 0]
-        timing = Timing(
-            onset_s, min(later, default=None), tuple(onset_s + at for at in effort.onsets_s if at < 0)
-        )
-        truth = measure(
-            clean, timing, find_rest(clean, timing, anatomy.ues_cm), _known(anatomy, positions_cm)
-        )
+        rendered = render(rng, patient, effort, times_s, levels_cm)
+        pressure = self.catheter.biased(rendered.pressure, progress)
+        clean = Pressures(pressure, RENDER_HZ, positions_cm)
+        truth = true_measures(clean, rendered.in_bolus, anatomy, effort, onset_s)
 
         # The operator marks the first swallow of a run, give or take.
         mark_s = onset_s + min(effort.onsets_s, default=0) + float(np.clip(rng.normal(0, 0.7), -3, 3))
         recorded = self.catheter.record(rng, pressure, RENDER_HZ, self.sample_rate_hz)
         swallow = Pressures(recorded, self.sample_rate_hz, positions_cm, round(max(mark_s, 0), 2))
         return SimulatedSwallow(spoil_recording(rng, swallow, onset_s, fault), position, truth, fault)
-
-
-def _known(anatomy: Anatomy, positions_cm: NDArray[np.float64]) -> Landmarks:
-    return Landmarks(
-        ues=anatomy.ues_cm,
-        transition=anatomy.transition_cm,
-        les_top=anatomy.les_top_cm,
-        les_bottom=anatomy.les_bottom_cm,
-        diaphragm=anatomy.diaphragm_cm,
-        inversion=anatomy.inversion_cm,
-        gastric=gastric_level(anatomy.les_bottom_cm, anatomy.diaphragm_cm, float(positions_cm[-1])),
-    )

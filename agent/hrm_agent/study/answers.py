@@ -1,14 +1,26 @@
 """What a change to a study publishes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hrm_agent.contract.messages import Diagnosis
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.study.diagnosis import Evidence, diagnose
+from hrm_agent.study.landmarks import read_again
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Entry, Step, Study
 
 
-def settle(study: Study, bundle: Bundle, changed: Iterable[str] = (), *, announce: bool = False) -> Step:
+def reread(study: Study, reader: Reader, changed: Sequence[str], *, announce: bool = False) -> Step:
+    """Answers a change that may move the landmarks. The `changed` swallows have their new revisions."""
+    after, outdated = read_again(study, reader, changed)
+    announce |= any(after.entries[swallow_id].counted for swallow_id in changed)
+    announce |= any(entry.counted != after.entries[entry.swallow_id].counted for entry in outdated)
+    return answer(
+        after, reader.bundle, [*changed, *(entry.swallow_id for entry in outdated)], announce=announce
+    )
+
+
+def answer(study: Study, bundle: Bundle, changed: Iterable[str] = (), *, announce: bool = False) -> Step:
     """Diagnoses the study anew. Unless `announce` is set, only a diagnosis that differs is published."""
     results = [study.result(swallow_id) for swallow_id in changed]
     last = study.diagnosis
@@ -47,6 +59,7 @@ def _diagnosis(study: Study, bundle: Bundle, revision: int) -> Diagnosis:
         counts=study.counts,
         system=study.criteria.system,
         finished=study.finished,
+        landmarks_cm=study.landmarks_cm,
         lost_swallow_ids=lost,
         conclusion=study.conclusion,
     )

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from hrm_agent.chicago.criteria import Criteria
-from hrm_agent.contract.messages import Command, Diagnosis, Result, Stage
-from hrm_agent.domain.findings import ModelInfo, MovableLandmark, Reading
+from hrm_agent.contract.messages import Command, Diagnosis, Result, SetLandmark, Stage
+from hrm_agent.domain.findings import LandmarksCm, ModelInfo, MovableLandmark, Reading
 from hrm_agent.domain.notes import Note, Standing
 from hrm_agent.domain.record import Record
 from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position, SwallowType
@@ -37,7 +37,7 @@ class Entry(Changeable):
     arrived: Moment
     recorded_at: datetime | None
     machine: Reading
-    """The readings before any correction."""
+    """The readings by the study's own landmarks, before any correction."""
     duplicate_of: str | None = None
     held: bool = False
     """It came after the study had closed."""
@@ -45,6 +45,7 @@ class Entry(Changeable):
     clinician_position: Position | None = None
     clinician_type: SwallowType | None = None
     moved_cm: dict[MovableLandmark, float] = Field(default_factory=dict)
+    """The landmarks that a physician placed, for it or for its position."""
     remeasured: Reading | None = None
     revision: int = 1
 
@@ -57,9 +58,14 @@ class Entry(Changeable):
         return self.remeasured or self.machine
 
     @property
+    def belongs(self) -> bool:
+        """Whether it is taken for an event of this patient's."""
+        return not self.held and self.duplicate_of is None
+
+    @property
     def is_test(self) -> bool:
         """Whether it is one of the protocol's swallows, good or bad."""
-        return self.bolus == "wet" and not self.held and self.duplicate_of is None
+        return self.bolus == "wet" and self.belongs
 
     @property
     def countable(self) -> bool:
@@ -75,6 +81,13 @@ class Entry(Changeable):
         return self.forced or (self.countable and self.choice != "exclude")
 
 
+class Anchor(Record):
+    """Where the catheter lay when a physician placed a landmark for a whole position."""
+
+    ues_cm: float
+    crossed: bool
+
+
 class Correction(Changeable):
     """A command that was applied."""
 
@@ -84,11 +97,19 @@ class Correction(Changeable):
     """What the fields that it set, of its swallow or else of the study, held before."""
     released: list[str] = Field(default_factory=list)
     """The held swallows that a `reopen` let in."""
+    anchor: Anchor | None = None
     undone_at: datetime | None = None
 
     @property
     def swallow_id(self) -> str | None:
         return getattr(self.command, "swallow_id", None)
+
+    @property
+    def subjects(self) -> set[tuple[str | None, ...]]:
+        """What it changed. Landmarks are worked out from the corrections that stand, so `old` is no guide."""
+        if isinstance(self.command, SetLandmark):
+            return {(self.swallow_id, self.command.position, "landmarks")}
+        return {(self.swallow_id, name) for name in self.old}
 
 
 class Study(Changeable):
@@ -101,6 +122,7 @@ class Study(Changeable):
     """By swallow id, in the order of arrival."""
     superseded: list[Entry] = Field(default_factory=list)
     corrections: list[Correction] = Field(default_factory=list)
+    landmarks_cm: dict[Position, LandmarksCm | None] = Field(default_factory=lambda: dict.fromkeys(POSITIONS))
     prior_surgery: bool = False
     finished: bool = False
     finish_reason: str | None = None
@@ -176,9 +198,7 @@ class Study(Changeable):
         rivals = [
             each
             for each in self.corrections
-            if each.undone_at is None
-            and each.swallow_id == correction.swallow_id
-            and each.old.keys() & correction.old.keys()
+            if each.undone_at is None and each.subjects & correction.subjects
         ]
         return bool(rivals) and rivals[-1].command.command_id == correction.command.command_id
 

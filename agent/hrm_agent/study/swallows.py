@@ -4,22 +4,22 @@ from datetime import datetime
 
 from hrm_agent.contract.messages import MAX_SWALLOWS, Refused
 from hrm_agent.contract.wire import Received
-from hrm_agent.errors import HrmError
-from hrm_agent.learned.bundle import Bundle
-from hrm_agent.study.answers import settle
+from hrm_agent.domain.findings import Reading
+from hrm_agent.study.answers import reread
 from hrm_agent.study.clock import Moment
-from hrm_agent.study.reading import read_swallow
+from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Entry, Step, Study
 
 MAX_REPLACEMENTS = 3 * MAX_SWALLOWS
+_UNREAD = Reading(usable=False, notes=[], learned=None, measured=None)
 
 
-def take(study: Study, received: Received, bundle: Bundle, now: Moment | None = None) -> Step:
+def take(study: Study, received: Received, reader: Reader, now: Moment | None = None) -> Step:
     """Raises Refused for a conflict or a full study."""
     header, now = received.header, now or Moment.now()
     old = study.entries.get(header.swallow_id)
     if old is None:
-        return _add(study, received, bundle, now)
+        return _add(study, received, reader, now)
     # The original may come again after its replacement, and must not undo it.
     versions = [old] if header.replace else [old, *study.superseded]
     if any((each.swallow_id, each.digest) == (old.swallow_id, received.digest) for each in versions):
@@ -30,10 +30,10 @@ def take(study: Study, received: Received, bundle: Bundle, now: Moment | None = 
             "swallow_id: the study already has this swallow, with other content. "
             "Set replace to supersede it, or use a new swallow_id, or a new study_id for a new patient.",
         )
-    return _replace(study, old, received, bundle)
+    return _replace(study, old, received, reader)
 
 
-def _add(study: Study, received: Received, bundle: Bundle, now: Moment) -> Step:
+def _add(study: Study, received: Received, reader: Reader, now: Moment) -> Step:
     header = received.header
     awaited = header.swallow_id in study.announced
     if len(study.entries) >= MAX_SWALLOWS:
@@ -49,15 +49,16 @@ def _add(study: Study, received: Received, bundle: Bundle, now: Moment) -> Step:
         bolus=header.bolus,
         arrived=now,
         recorded_at=header.recorded_at,
-        machine=read_swallow(received.swallow, bundle),
+        machine=_UNREAD,
         duplicate_of=_original(received, [*study.entries.values(), *study.superseded]),
         held=held,
     )
     study = study.but(timed_out=study.timed_out or (held and not study.finished), reopened=None)
-    return settle(study.with_entries(entry), bundle, [entry.swallow_id], announce=entry.counted)
+    reader.learn(received)
+    return reread(study.with_entries(entry), reader, [entry.swallow_id])
 
 
-def _replace(study: Study, old: Entry, received: Received, bundle: Bundle) -> Step:
+def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> Step:
     """The clinician's corrections carry over, since a console resends without knowing of them."""
     if len(study.superseded) >= MAX_REPLACEMENTS:
         raise Refused("study_full", f"replace: a study takes at most {MAX_REPLACEMENTS} replacements.")
@@ -67,7 +68,6 @@ def _replace(study: Study, old: Entry, received: Received, bundle: Bundle) -> St
         pressure_digest=received.pressure_digest,
         sent_position=header.position,
         bolus=header.bolus,
-        machine=read_swallow(received.swallow, bundle),
         revision=old.revision + 1,
     )
     if received.pressure_digest != old.pressure_digest:
@@ -75,13 +75,9 @@ def _replace(study: Study, old: Entry, received: Received, bundle: Bundle) -> St
         entry = entry.but(duplicate_of=_original(received, others))
     if header.position != old.sent_position:
         entry = entry.but(clinician_position=None)
-    if old.moved_cm:
-        try:
-            entry = entry.but(remeasured=read_swallow(received.swallow, bundle, old.moved_cm))
-        except HrmError:
-            entry = entry.but(remeasured=None, moved_cm={})
     study = study.but(superseded=[*study.superseded, old]).with_entries(entry)
-    return settle(study, bundle, [entry.swallow_id], announce=old.counted or entry.counted)
+    reader.learn(received)
+    return reread(study, reader, [entry.swallow_id], announce=old.counted)
 
 
 def _original(received: Received, others: list[Entry]) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 from contourpy import LineType, contour_generator
 from PIL import Image, ImageColor
 
-from hrm_agent.anatomy.field import prepare
+from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.chicago.thresholds import CONTOUR_MMHG
 from hrm_agent.domain.findings import LandmarkName, Measured
 from hrm_agent.domain.pressures import RATE_HZ, Floats, Pressures, interpolation

@@ -30,6 +30,12 @@ _CAPTIONS: dict[str, str] = {
 """Words that fit under a thumbnail."""
 
 
+def plot_key(entry: Entry) -> str:
+    """All that a swallow's plot depends on. Its time zero may move once the study has settled the UES."""
+    measured = entry.machine.measured
+    return f"{entry.digest}-{measured.onset_s}" if measured else entry.digest
+
+
 @dataclass(frozen=True, eq=False)
 class SwallowView:
     study: Study
@@ -38,6 +44,10 @@ class SwallowView:
     @property
     def id(self) -> str:
         return self.entry.swallow_id
+
+    @property
+    def plot_key(self) -> str:
+        return plot_key(self.entry)
 
     @property
     def measured(self) -> Measured | None:
@@ -126,7 +136,7 @@ class StudyView:
     @cached_property
     def corrections(self) -> list[Correction]:
         """An undo shows on the correction that it took back."""
-        return [each for each in self.record.corrections if each.old]
+        return [each for each in self.record.corrections if each.subjects]
 
     @property
     def last_swallow_correction(self) -> Correction | None:
@@ -135,8 +145,10 @@ class StudyView:
 
     def words(self, correction: Correction) -> str:
         command = correction.command
-        if isinstance(command, messages.SwallowCommand):
-            return f"Swallow {command.swallow_id}: {self._swallow_words(correction)}"
+        if correction.swallow_id is not None:
+            return f"Swallow {correction.swallow_id}: {self._swallow_words(correction)}"
+        if isinstance(command, messages.SetLandmark):
+            return f"All {command.position} swallows: {self._swallow_words(correction)}"
         if isinstance(command, messages.Start):
             return "Prior surgery or dilation noted" if command.prior_surgery else "Prior surgery withdrawn"
         if isinstance(command, messages.Finish):

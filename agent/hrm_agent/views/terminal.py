@@ -1,5 +1,7 @@
 """Prints the agent's answers for a person at a terminal."""
 
+from collections.abc import Callable
+
 import click
 
 from hrm_agent.contract.messages import Answer, Diagnosis, Progress, Rejected, Result
@@ -11,11 +13,29 @@ def plain(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
-def show(answer: Answer) -> None:
-    """As it comes. The caller ends with `show_diagnosis`, since a repeat brings the last diagnosis first."""
-    if isinstance(answer, Result):
-        _show_result(answer)
-    elif isinstance(answer, Diagnosis) and answer.stage == "provisional":
+def printer() -> Callable[[Answer], None]:
+    """Prints answers as they come. A revised result shows only if its verdict has changed."""
+    verdicts: dict[tuple[str, str], object] = {}
+
+    def hear(answer: Answer) -> None:
+        if isinstance(answer, Result):
+            measured = answer.measured and (answer.measured.type, answer.measured.pressurization)
+            key, verdict = (
+                (answer.study_id, answer.swallow_id),
+                (answer.counted, answer.position, answer.clinician_type, measured),
+            )
+            if verdicts.get(key) != verdict:
+                _show_result(answer, again=key in verdicts)
+            verdicts[key] = verdict
+        else:
+            _show_other(answer)
+
+    return hear
+
+
+def _show_other(answer: Answer) -> None:
+    """The caller ends with `show_diagnosis`, since a repeat brings the last diagnosis first."""
+    if isinstance(answer, Diagnosis) and answer.stage == "provisional":
         caveat = f"models trained on {answer.model.trained_on}; research only"
         say(f"    provisional diagnosis ({tally(answer.counts)}): {_headline(answer)} [{caveat}]", dim=True)
     elif isinstance(answer, Rejected):
@@ -44,7 +64,7 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
     say(f"  {diagnosis.model.notice}", dim=True)
 
 
-def _show_result(result: Result) -> None:
+def _show_result(result: Result, again: bool) -> None:
     line = f"Swallow {result.swallow_id:>2}  {result.position:<7}"
     if not result.counted:
         line += "  NOT COUNTED"
@@ -59,6 +79,8 @@ def _show_result(result: Result) -> None:
         line += f"  | learned: {learned.type}, IRP {fixed(learned.irp_mmhg)}"
     if result.clinician_type:
         line += f"  | clinician: {result.clinician_type}"
+    if again:
+        line += "  (revised)"
     say(line, fg=None if result.counted else "yellow")
     for note in result.notes:
         say(f"    {note.message}", fg="yellow")

@@ -59,12 +59,22 @@ def evaluate(
         studies = simulation.unseen_studies(count, seed)
         fewer = max(count // _SMALLER, 1)
         faults = simulation.fault_table(fewer, seed, simulation.counted_share(studies, count))
-        extras = [simulation.noise_table(bundle, fewer, seed), faults, *extras]
+        extras = [
+            simulation.landmark_table(studies),
+            simulation.noise_table(bundle, fewer, seed),
+            faults,
+            *extras,
+        ]
         caveats.append(
             _SIMULATED + (' Only the table "Real recordings" is of real ones.' if recordings else "")
         )
 
     readers = {name: learned_answers(studies, each) for name, each in bundles.items()}
+    if not held_out:
+        readers["with errors"] = learned_answers(studies, bundle, errors=True)
+        caveats.append(
+            "With errors is the learned reader with its CNNs made to err as much as clinical ones."
+        )
     if run:
         readers["float"] = learned_answers(studies, bundle, partial(_read_in_float, run))
     if measured := measured_answers(studies):

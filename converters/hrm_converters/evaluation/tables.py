@@ -9,7 +9,7 @@ import numpy as np
 from hrm_agent.domain.pressures import Array
 from hrm_agent.domain.vocabulary import LABELS, PRESSURIZATIONS, SWALLOW_TYPES
 from hrm_converters.corpus import LabelledStudy
-from hrm_converters.evaluation.answers import LENGTHS, Answers, clear_of_thresholds, true_answers
+from hrm_converters.evaluation.answers import LENGTHS, Answers, clear_cut, clear_of_thresholds, true_answers
 from hrm_converters.evaluation.statistics import (
     Bootstrap,
     Estimate,
@@ -61,6 +61,10 @@ class Comparison:
     def _bootstrap(self) -> Bootstrap:
         return Bootstrap(len(self.studies))
 
+    @cached_property
+    def _clear_cut(self) -> Array:
+        return np.array([clear_cut(study) for study in self.studies])
+
     def _owners(self, what: str) -> Array:
         each = np.arange(len(self.studies))
         return each if what == "diagnosis" else each.repeat([len(study.examples) for study in self.studies])
@@ -103,6 +107,7 @@ class Comparison:
                 "IRP bias, mmHg": float(errors.mean()),
                 "IRP limits of agreement, +/- mmHg": float(1.96 * errors.std()),
                 "Diagnosis": self.accuracy(said, "diagnosis"),
+                "Diagnosis, clear-cut studies": self.accuracy(said, "diagnosis", self._clear_cut),
             }
             for what, classes in CLASSES.items():
                 pair = getattr(self.true, what), getattr(said, what)
@@ -111,7 +116,9 @@ class Comparison:
         note = (
             f"{len(self.studies)} studies, {len(clear)} counted swallows. Shares right, with 95% intervals "
             "from a bootstrap over studies. Clear of thresholds: the type stands with the DCI 20%, "
-            "the latency 0.5 s and the break 1 cm off."
+            "the latency 0.5 s and the break 1 cm off. "
+            f"Clear-cut: the {self._clear_cut.sum()} studies whose diagnosis stands "
+            "with every swallow that far off, and with the IRP 3 mmHg off."
         )
         return Table("Overall", transposed(columns), note)
 
@@ -137,12 +144,16 @@ class Comparison:
         return Table(f"By {what}", rows)
 
     def _calibration(self) -> Table:
-        rows: dict[str, dict[str, Cell]] = {f"After {length} swallows": {} for length in LENGTHS}
+        rows: dict[str, dict[str, Cell]] = {
+            f"After {length} swallow{'s' * (length > 1)}": {} for length in LENGTHS
+        }
         for reader, said in self.readers.items():
             for row, probabilities in zip(rows.values(), said.early.values(), strict=False):
                 if bins := self.reliability(probabilities):
                     row[f"{reader} right"] = sum(right * n for _, right, n in bins) / sum(n for *_, n in bins)
                     row[f"{reader} calibration error"] = calibration_error(bins)
+                    row[f"{reader} mean probability"] = float(probabilities.max(axis=1).mean())
+                    row[f"{reader} highest probability"] = float(probabilities.max())
         return Table(
             "Calibration", rows, "The blend, against the whole study's diagnosis, in ten bins of confidence."
         )
@@ -159,9 +170,12 @@ class Comparison:
                         (said.diagnosis != self.true.diagnosis) & ~asked, each
                     ),
                     "Review as readers_differ, unsure or limited": self._bootstrap.mean(doubts, each),
+                    "The same, of clear-cut studies": self._bootstrap.mean(
+                        np.array(doubts)[self._clear_cut], each[self._clear_cut]
+                    ),
                     "Review for any reason": self._bootstrap.mean(asked, each),
                 }
-        return Table("Review", transposed(columns), "Shares of all studies.") if columns else None
+        return Table("Review", transposed(columns), "Shares of studies.") if columns else None
 
 
 def transposed(columns: Mapping[str, Mapping[str, Cell]]) -> dict[str, dict[str, Cell]]:

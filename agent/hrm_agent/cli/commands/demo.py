@@ -55,7 +55,7 @@ def command(then_exit: bool, diagnosis: Outcome, seed: int, pause: float | None,
         terminal.say(f"Procedure screen: {url}", bold=True)
 
         study = simulate_study(seed, diagnosis, system=settings.system)
-        with Console(settings, terminal.show) as console:
+        with Console(settings, terminal.printer()) as console:
             console.wait_for_agent()
             pause_s = pause if pause is not None else 0 if then_exit else _PAUSE_S
             verdict = play(console, "DEMO-1", study, pause_s)

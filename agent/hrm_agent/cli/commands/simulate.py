@@ -90,7 +90,7 @@ def command(
                 f"--fault takes a swallow's number, a colon, and one of {', '.join(simulator.FAULTS)}."
             )
         spoilt[int(number) - 1] = code
-    with Console(broker, terminal.show) as console:
+    with Console(broker, terminal.printer()) as console:
         agent = console.wait_for_agent()
         study = simulator.simulate_study(
             seed, diagnosis, system=system or agent.system, faults=spoilt, **patient

@@ -9,7 +9,7 @@ from hrm_agent.domain.findings import Reading
 from hrm_agent.domain.pressures import Pressures
 from hrm_agent.errors import HrmError
 from hrm_agent.simulator import simulate_study
-from hrm_agent.study.reading import read_swallow
+from support.alone import read_swallow
 from support.fields import drawn, inside
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,7 +5,7 @@ import pytest
 
 from hrm_agent.chicago.swallow_types import swallow_type
 from hrm_agent.errors import HrmError
-from hrm_agent.measured.reader import examine
+from support.alone import examine
 from support.fields import GASTRIC_MMHG, drawn, inside
 
 WATER_PERFUSED_CM = [*range(0, 26, 2), *range(26, 33), 37]

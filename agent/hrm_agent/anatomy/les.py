@@ -1,0 +1,134 @@
+"""Finds the lower sphincter.
+
+No one sign of it is always there, so each level gets points for and against it. A point is worth as much
+as 1 mmHg of relaxation, which is the surest sign.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hrm_agent.anatomy.diaphragm import LARGEST_HERNIA_CM, Crossing
+from hrm_agent.anatomy.landmarks import USUAL_LES_CM
+from hrm_agent.anatomy.signs import Signs
+from hrm_agent.domain.pressures import Array
+
+_STOMACH_CM = 6
+"""The stomach's pressure is read from this much of the catheter's end."""
+_CLEAR_OF_CRURA_CM = 3
+
+_TIGHT_FROM_MMHG, _TIGHT_POINTS = 12, 0.25
+"""Neither an offset sensor nor the resting crura stand far above the stomach, but a tight sphincter does."""
+_STEP_MMHG, _STEP_POINTS = 10, 0.15
+"""Even with no tone, the sphincter is where the chest's pressure steps up to the stomach's."""
+_CLEAR_CM = 2.5
+"""This far from its middle, a sensor is clear of the sphincter."""
+_ARRIVES_CM, _ARRIVES_MMHG, _ARRIVES_POINTS = 3.5, 25, 0.15
+"""Peristalsis is still this strong at this distance above the sphincter."""
+_REACHED_MMHG, _REACHED_SHARE = 3, 0.1
+"""A level that feels less of the wave than this, or than this share of its peak, is past the esophagus."""
+_POUCH_MMHG, _POUCH_POINTS = 12, 0.5
+"""Such a level, at up to this much above the chest, is in a hernia. The band below it is the diaphragm."""
+_GOES_ON_MMHG, _GOES_ON_POINTS = (15, 65), 0.1
+"""A band with a wave of this strength below it is a vessel, since peristalsis ends at the sphincter."""
+_HERNIA_CM, _HERNIA_POINTS_PER_CM = 3, 1
+"""Most patients have no hernia. Once there is one of this size, a larger one is no less likely."""
+_BELOW_INVERSION_CM, _BELOW_POINTS_PER_CM = 2.5, 1.5
+"""The sphincter reaches no further than this into the abdomen."""
+
+_PLAIN_TONE_MMHG = 8
+"""Where breathing does not show the diaphragm, only a band of this much tone is believed."""
+_ABDOMEN_MMHG = 3
+"""A tip that breathes with the chest is past the sphincter only if it rests this much above the chest."""
+_PAST_THE_MIDDLE_CM, _PAST_THE_END_CM = 1.5, 0.5
+"""The tip must lie this far below the sphincter to read the stomach."""
+
+_EDGE_SHARE = 0.5
+"""The borders lie where the pressure has fallen this far towards the chest's, and towards the stomach's."""
+_REACH_UP_CM, _REACH_DOWN_CM = np.arange(0.7, 2.55, 0.1), np.arange(0.7, 1.85, 0.1)
+"""How far from its middle each border may lie."""
+_LONGEST_CM = 3.5
+"""A longer band includes the crura."""
+_POUCH_SHARE = 0.8
+"""Over a hernia the lower border falls towards this share of the pouch's pressure, if that is higher."""
+_BAND_MMHG = 4
+"""A level that rests less than this above the chest has no edges to find, and gets the usual length."""
+
+
+class Les(NamedTuple):
+    top_cm: float
+    bottom_cm: float
+
+
+def find_les(z: Array, signs: Signs, crossing: Crossing | None, highest_cm: float) -> Les | None:
+    """None where the catheter has not crossed it."""
+    tip_cm, resting = z[-1], signs.resting_mmhg
+    stomach_cm = max(crossing.inversion_cm + _CLEAR_OF_CRURA_CM if crossing else 0, tip_cm - _STOMACH_CM)
+    gastric_mmhg = float(np.median(resting[z >= min(stomach_cm, tip_cm)]))
+    tone = resting - max(gastric_mmhg, 0)
+
+    score = signs.let_go_mmhg + _is_tight(tone) + _steps_up(z, resting) + _wave_arrives(z, signs)
+    score -= _wave_goes_on(z, signs) + _lies_below_a_pouch(z, signs, highest_cm)
+    if crossing:
+        score -= _is_far_from_the_diaphragm(z, crossing)
+        highest_cm = max(highest_cm, crossing.chest_ends_cm - LARGEST_HERNIA_CM)
+    middle = int(np.where((z >= highest_cm) & (z < tip_cm), score, -np.inf).argmax())
+    # A wave that fades early draws the points to the band's upper slope, from which its peak is a step down.
+    if resting[middle + 1] > resting[middle] and signs.let_go_mmhg[middle + 1] > signs.let_go_mmhg[middle]:
+        middle += 1
+
+    in_chest = signs.follows_chest is not None and gastric_mmhg < _ABDOMEN_MMHG
+    if z[middle] < highest_cm or (not crossing and (tone[middle] < _PLAIN_TONE_MMHG or in_chest)):
+        return None
+    top_cm, bottom_cm = _borders(z, resting, middle, gastric_mmhg)
+    reaches_stomach = tip_cm >= max(z[middle] + _PAST_THE_MIDDLE_CM, bottom_cm + _PAST_THE_END_CM)
+    return Les(top_cm, bottom_cm) if reaches_stomach else None
+
+
+def _above(z: Array, values: Array, distance_cm: float) -> Array:
+    return np.asarray(np.interp(z - distance_cm, z, values))
+
+
+def _is_tight(tone: Array) -> Array:
+    return np.asarray(_TIGHT_POINTS * np.maximum(tone - _TIGHT_FROM_MMHG, 0))
+
+
+def _steps_up(z: Array, resting: Array) -> Array:
+    return np.asarray(_STEP_POINTS * (resting - _above(z, resting, _CLEAR_CM)).clip(0, _STEP_MMHG))
+
+
+def _wave_arrives(z: Array, signs: Signs) -> Array:
+    return _ARRIVES_POINTS * _above(z, np.minimum(signs.wave_mmhg, _ARRIVES_MMHG), _ARRIVES_CM)
+
+
+def _wave_goes_on(z: Array, signs: Signs) -> Array:
+    from_here_down = np.maximum.accumulate(np.append(signs.wave_mmhg, 0)[::-1])[::-1]
+    beyond = from_here_down[z.searchsorted(z + _ARRIVES_CM)]
+    return np.asarray(_GOES_ON_POINTS * (beyond.clip(*_GOES_ON_MMHG) - _GOES_ON_MMHG[0]))
+
+
+def _lies_below_a_pouch(z: Array, signs: Signs, highest_cm: float) -> Array:
+    strongest_mmhg = signs.wave_mmhg[np.abs(z - highest_cm) < LARGEST_HERNIA_CM / 2].max(initial=0)
+    unreached = signs.wave_mmhg < max(_REACHED_SHARE * strongest_mmhg, _REACHED_MMHG)
+    return _POUCH_POINTS * _above(z, (unreached * signs.resting_mmhg).clip(0, _POUCH_MMHG), _CLEAR_CM)
+
+
+def _is_far_from_the_diaphragm(z: Array, crossing: Crossing) -> Array:
+    above_cm = (crossing.chest_ends_cm - z).clip(0, _HERNIA_CM)
+    below_cm = np.maximum(z - crossing.inversion_cm - _BELOW_INVERSION_CM, 0)
+    return np.asarray(_HERNIA_POINTS_PER_CM * above_cm + _BELOW_POINTS_PER_CM * below_cm)
+
+
+def _borders(z: Array, resting: Array, middle: int, gastric_mmhg: float) -> Les:
+    middle_cm, peak_mmhg = z[middle], resting[middle]
+    if peak_mmhg < _BAND_MMHG:
+        return Les(middle_cm - USUAL_LES_CM / 2, middle_cm + USUAL_LES_CM / 2)
+    top_cm = _border(middle_cm - _REACH_UP_CM, z, resting, peak_mmhg, 0)
+    pouch_mmhg = _POUCH_SHARE * float(np.interp(middle_cm + _CLEAR_CM, z, resting))
+    bottom_cm = _border(middle_cm + _REACH_DOWN_CM, z, resting, peak_mmhg, max(gastric_mmhg, pouch_mmhg))
+    return Les(top_cm, min(bottom_cm, top_cm + _LONGEST_CM))
+
+
+def _border(outwards_cm: Array, z: Array, resting: Array, peak_mmhg: float, base_mmhg: float) -> float:
+    outside = np.interp(outwards_cm, z, resting) <= peak_mmhg - _EDGE_SHARE * (peak_mmhg - base_mmhg)
+    return float(outwards_cm[outside.argmax() if outside.any() else -1])

@@ -1,0 +1,93 @@
+"""What each sensor shows of the anatomy, in one event and in all the events of a catheter left in place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hrm_agent.anatomy.field import BLOCK_S, Field
+from hrm_agent.anatomy.rest import Rest
+from hrm_agent.anatomy.throat import CHEST_CM
+from hrm_agent.anatomy.timing import Timing
+from hrm_agent.domain.pressures import Array
+
+_RELAXED_S = (1, 7)
+"""The lower sphincter relaxes between these times after a swallow."""
+_RELAXED_SHARE = 0.2
+"""It is fully open for at least this share of that time."""
+_WAVE_S = 14
+"""Even a slow wave has reached the junction by then."""
+_STRONG_WAVES_SHARE = 0.75
+"""A failed swallow shows nothing of where the muscle ends, so the stronger waves speak for all."""
+
+_HALF_BREATH_S = 1.5
+_CALM_MMHG = 8
+"""A sensor this far above its resting range is feeling something other than a breath."""
+_LEAST_BREATHING_MMHG2 = 8
+"""With less power than this in the chest's breathing, nothing can be seen to follow it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signs:
+    """Each array has a value for each sensor."""
+
+    resting_mmhg: Array
+    """Above the chest's pressure."""
+    let_go_mmhg: Array
+    """How far that falls after a swallow."""
+    peak_mmhg: Array
+    """The highest pressure after a swallow, against the atmosphere."""
+    wave_mmhg: Array
+    """The same, above the top of the sensor's resting range."""
+    with_chest_mmhg2: Array
+    """The sum of the products of its changes and the chest's."""
+    breathing_mmhg2: Array
+    """The sum of the squares of the chest's changes, over the same times."""
+
+    @property
+    def follows_chest(self) -> Array | None:
+        """About 1 in the chest and 0 or less below the diaphragm. None where no breathing shows."""
+        if np.median(self.breathing_mmhg2) < _LEAST_BREATHING_MMHG2:
+            return None
+        return np.asarray(self.with_chest_mmhg2 / np.maximum(self.breathing_mmhg2, _LEAST_BREATHING_MMHG2))
+
+
+def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs:
+    after = field.blocks[int(timing.onset_s / BLOCK_S) :][: int(_WAVE_S / BLOCK_S)]
+    relaxing = after[int(_RELAXED_S[0] / BLOCK_S) : int(_RELAXED_S[1] / BLOCK_S)]
+    # The low ends of the two ranges are compared, so that the dip of a breath does not pass for relaxation.
+    rested_mmhg, relaxed_mmhg = (
+        np.quantile(each, _RELAXED_SHARE, axis=0) for each in (field.pressure[rest.quiet], relaxing)
+    )
+    resting_mmhg, peak_mmhg = rest.usual_mmhg - rest.chest_mmhg, after.max(axis=0)
+    return Signs(
+        resting_mmhg,
+        rested_mmhg - relaxed_mmhg,
+        peak_mmhg,
+        peak_mmhg - rest.high_mmhg,
+        *_breathing(field, rest, field.below(ues_cm, CHEST_CM)),
+    )
+
+
+def pooled(signs: Sequence[Signs]) -> Signs:
+    def stacked(name: str) -> Array:
+        return np.array([getattr(each, name) for each in signs])
+
+    return Signs(
+        resting_mmhg=np.median(stacked("resting_mmhg"), axis=0),
+        let_go_mmhg=np.median(stacked("let_go_mmhg"), axis=0),
+        peak_mmhg=np.quantile(stacked("peak_mmhg"), _STRONG_WAVES_SHARE, axis=0),
+        wave_mmhg=np.quantile(stacked("wave_mmhg"), _STRONG_WAVES_SHARE, axis=0),
+        # Sums are taken in sorted order, since their rounding would otherwise depend on the order of arrival.
+        with_chest_mmhg2=np.sort(stacked("with_chest_mmhg2"), axis=0).sum(axis=0),
+        breathing_mmhg2=np.sort(stacked("breathing_mmhg2"), axis=0).sum(axis=0),
+    )
+
+
+def _breathing(field: Field, rest: Rest, chest: slice) -> tuple[Array, Array]:
+    lag = round(_HALF_BREATH_S / BLOCK_S)
+    change = field.blocks[lag:] - field.blocks[:-lag]
+    calm = np.maximum(field.blocks[lag:], field.blocks[:-lag]) < rest.high_mmhg + _CALM_MMHG
+    calm &= (~calm[:, chest]).sum(axis=1, keepdims=True) <= 1
+    breaths = np.median(change[:, chest], axis=1, keepdims=True) * calm
+    return (breaths * change).sum(axis=0), (breaths * breaths).sum(axis=0)

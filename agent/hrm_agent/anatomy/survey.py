@@ -1,0 +1,105 @@
+"""Gives the events of one position their landmarks: one set, and another wherever the catheter was moved.
+
+A move is told from the pressures alone, so neither the order of the events nor their times play a part.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from hrm_agent.anatomy.landmarks import Landmarks
+from hrm_agent.anatomy.settling import settle_landmarks, short_of_the_junction, to_step
+from hrm_agent.anatomy.signs import pooled
+from hrm_agent.anatomy.window import Window
+from hrm_agent.domain.pressures import Array
+
+MOVED_CM = 1.5
+"""The sleeve's margin takes up a smaller slip of the catheter."""
+_HIGHEST_TONE_MMHG = 60
+"""A sphincter's tone varies from one swallow to the next, so only this much of it is compared."""
+_SWING_WEIGHT = 0.15
+"""Where each sensor's pressure swings is compared too, since a slack sphincter has no tone to go by."""
+
+_Group = list[Window]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the catheter lay during some of a study's events."""
+
+    ues_cm: float
+    landmarks: Landmarks | None
+    """None until one of those events shows a swallow."""
+
+
+def survey(windows: Sequence[Window]) -> list[Placement | None]:
+    """A placement for each window but the unreadable ones."""
+    alike: defaultdict[tuple[bytes, bool], _Group] = defaultdict(list)
+    for window in windows:
+        if not window.unreadable:
+            alike[window.field.positions_cm.tobytes(), window.falls_short].append(window)
+    placements: dict[Window, Placement] = {}
+    for same_catheter in alike.values():
+        for same_throat in _part(same_catheter, lambda window: window.ues_cm):
+            # The upper sphincter cannot show a move that takes it off the top of the catheter.
+            for group in _part(same_throat, lambda window: window.les_cm):
+                placements |= dict.fromkeys(group, _place(group))
+    return [placements.get(window) for window in windows]
+
+
+def _place(group: _Group) -> Placement:
+    ues_cm = to_step(median(window.ues_cm for window in group))
+    signs = [event.signs for window in group if (event := window.event(ues_cm)) and event.readable]
+    settle = short_of_the_junction if group[0].falls_short else settle_landmarks
+    return Placement(ues_cm, settle(group[0].field, ues_cm, pooled(signs)) if signs else None)
+
+
+def _part(windows: _Group, level_of: Callable[[Window], float | None]) -> list[_Group]:
+    """Parts the windows that show a landmark elsewhere, if the rest of the anatomy has gone with it."""
+    levels_cm = {window: level_cm for window in windows if (level_cm := level_of(window)) is not None}
+    if not levels_cm:
+        return [windows]
+    groups: dict[float, _Group] = {}
+    for cluster in sorted(_clusters(sorted(levels_cm.values())), key=len, reverse=True):
+        members = [window for window, level_cm in levels_cm.items() if level_cm in cluster]
+        level_cm = median(cluster)
+        stayed = (at for at, group in groups.items() if not _has_moved(group, members, level_cm - at))
+        groups.setdefault(next(stayed, level_cm), []).extend(members)
+    largest, *others = groups.values()
+    return [largest + [window for window in windows if window not in levels_cm], *others]
+
+
+def _clusters(levels_cm: list[float]) -> list[list[float]]:
+    """Halves the sorted levels where they part best, for as long as the halves lie a move apart."""
+    if levels_cm[-1] - levels_cm[0] < MOVED_CM:
+        return [levels_cm]
+    cuts = [cut for cut in range(1, len(levels_cm)) if levels_cm[cut] > levels_cm[cut - 1]]
+    cut = min(
+        cuts, key=lambda cut: cut * np.var(levels_cm[:cut]) + (len(levels_cm) - cut) * np.var(levels_cm[cut:])
+    )
+    if median(levels_cm[cut:]) - median(levels_cm[:cut]) < MOVED_CM:
+        return [levels_cm]
+    return _clusters(levels_cm[:cut]) + _clusters(levels_cm[cut:])
+
+
+def _has_moved(before: _Group, after: _Group, shift_cm: float) -> bool:
+    """Whether the two look more alike with one of them shifted than as they lie."""
+    z = before[0].field.positions_cm
+    shared = z[(z + shift_cm >= 0) & (z + shift_cm <= z[-1])]
+    first, second = _outline(before), _outline(after)
+
+    def unlikeness(by_cm: float) -> float:
+        return float(np.abs(np.interp(shared, z, first) - np.interp(shared + by_cm, z, second)).sum())
+
+    return unlikeness(shift_cm) < unlikeness(0)
+
+
+def _outline(group: _Group) -> Array:
+    fields = [window.field for window in group]
+    outlines = [
+        np.minimum(each.usual_mmhg, _HIGHEST_TONE_MMHG) + _SWING_WEIGHT * each.swing_mmhg for each in fields
+    ]
+    return np.asarray(np.median(outlines, axis=0))

@@ -1,0 +1,173 @@
+"""Finds each swallow: an opening of the upper sphincter, with a wave in the pharynx where that is in view."""
+
+import numpy as np
+
+from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.signals import during, highest_near, lowest_near, rows, runs
+from hrm_agent.anatomy.throat import Throat, trace_throat
+from hrm_agent.chicago.thresholds import INTERRUPTED_S, REPEAT_S
+from hrm_agent.domain.pressures import RATE_HZ, Array
+
+_SHORTEST_SWALLOW_S = 0.9
+"""The throat cannot swallow again sooner, so two signs this close are of one swallow."""
+
+# The pharynx's stripping wave.
+_WAVE_MMHG = 15
+_FAINT_WAVE_MMHG = 4
+_PLAIN_WAVE_MMHG = 30
+"""A wave this strong is a swallow's, even if no sensor saw the sphincter open."""
+_WAVE_SHARE, _WAVE_NEIGHBOURS_S = 0.42, 6
+"""Gathering the bolus moves the throat too, by less than this share of a swallow this near."""
+_LEAD_S = (0.25, 0.9)
+"""The sphincter opens this long before the crest of the wave."""
+_USUAL_LEAD_S = 0.5
+_SHUT_BEFORE_S = 1.3
+"""It was still shut this long before the crest."""
+
+# The sphincter's opening.
+_FALL_MMHG = 8
+"""Its tone wanders by less than this."""
+_OPEN_SHARE = 0.4
+"""It is open once it has lost all but this share of its pressure."""
+_OPEN_MMHG = 25
+"""A bolus passes a sphincter that presses less than this."""
+_OPEN_FLOOR_MMHG = (-5, 8)
+"""The range of what an open sphincter reads."""
+_OPEN_S = (0.2, 2.5)
+_REPEAT_OPEN_S = 1.2
+"""A longer lull after a swallow is only its clamp wearing off."""
+_SHUT_WITHIN_S = 1
+"""It is shut within this time on either side of its lowest pressure."""
+
+# What follows the opening.
+_SQUEEZE_MMHG = 18
+_SQUEEZE_WITHIN_S = 1.5
+"""After a swallow the sphincter clamps, or the muscle below it contracts, this much and this soon."""
+_STRIATED_WAVE_MMHG = 25
+_STRIATED_WAVE_S = (0.8, 2.5)
+"""When a swallow's wave passes the muscle below the sphincter."""
+_BEFORE_ANY_BELCH_S = 2
+"""Swallowed air does not come back up this soon."""
+_BELCH_MMHG = 7
+_BELCH_S = (-0.6, 0)
+"""Gas raises the whole body by this much before the sphincter opens. A bolus does so only after."""
+
+
+def find_swallows(field: Field, ues_cm: float, expected: bool = False) -> list[float]:
+    """The start of every swallow, in seconds. Where one is `expected`, a weaker sign will do."""
+    throat = trace_throat(field, ues_cm)
+    onsets_s = _by_pharynx(throat)
+    # Sensors that show the pharynx's wave at all would show that of any swallow but a quick repeat.
+    pharynx_decides = throat.sees_pharynx and bool(onsets_s)
+    openings = _openings(throat.sphincter)
+    for start_s, end_s in openings:
+        if _is_new(start_s, onsets_s) and _squeeze_follows(throat, end_s):
+            plain = _opens_fully(throat, start_s, end_s) or _wave_follows(throat, start_s, _WAVE_MMHG)
+            plain |= _follows(start_s, onsets_s, INTERRUPTED_S)
+            by_itself = plain and not (pharynx_decides or _is_belch(throat, start_s, onsets_s))
+            if by_itself or _is_repeat(throat, start_s, end_s, onsets_s):
+                onsets_s.append(start_s)
+    clamps_s = [] if pharynx_decides else _clamps_s(throat)
+    for start_s in clamps_s:
+        if _is_new(start_s, onsets_s, _SQUEEZE_WITHIN_S) and _wave_follows(throat, start_s, _WAVE_MMHG):
+            onsets_s.append(start_s)
+    if expected and not onsets_s:
+        # The muscle below may be too weak to show a wave, and such a patient's swallows must count too.
+        opened_s = [start_s for start_s, end_s in openings if _opens_fully(throat, start_s, end_s)]
+        onsets_s = [start_s for start_s in opened_s if not _is_belch(throat, start_s, [])]
+        onsets_s = onsets_s or ([] if throat.sees_pharynx else clamps_s)
+    return sorted(onsets_s)
+
+
+def _is_new(start_s: float, known_s: list[float], apart_s: float = _SHORTEST_SWALLOW_S) -> bool:
+    return all(abs(rows(start_s - other_s)) >= rows(apart_s) for other_s in known_s)
+
+
+def _by_pharynx(throat: Throat) -> list[float]:
+    """The stripping wave is the surest sign, since even a slack sphincter's swallows have one."""
+    if throat.pharynx is None:
+        return []
+    opened = lowest_near(throat.sphincter, _SHUT_BEFORE_S, 0) < _OPEN_MMHG
+    wave = throat.pharynx * (opened | (throat.pharynx > _PLAIN_WAVE_MMHG))
+    least = np.maximum(_WAVE_SHARE * highest_near(wave, _WAVE_NEIGHBOURS_S, _WAVE_NEIGHBOURS_S), _WAVE_MMHG)
+    highest = highest_near(wave, _SHORTEST_SWALLOW_S, _SHORTEST_SWALLOW_S)
+    crests_s = [(start + end - 1) // 2 / RATE_HZ for start, end in runs((wave >= highest) & (wave > least))]
+    if not crests_s:
+        return []
+    # The wave keeps better time than a sphincter that is still moving from the swallow before.
+    lead_s = float(np.median([_lead_s(throat.sphincter, crest_s) for crest_s in crests_s]))
+    return [max(crest_s - lead_s, 0) for crest_s in crests_s]
+
+
+def _lead_s(sphincter: Array, crest_s: float) -> float:
+    """How long before the crest the sphincter's pressure was half-way down."""
+    backwards = sphincter[rows(crest_s) :: -1][: rows(_SHUT_BEFORE_S) + 1]
+    nadir = int(backwards[: rows(_SHUT_WITHIN_S)].argmin())
+    above = backwards[nadir:] - backwards[nadir]
+    if above.max() < _FALL_MMHG:
+        return _USUAL_LEAD_S
+    shut = nadir + int((above >= above.max() / 2).argmax())
+    return float(np.clip((shut - 1 / 2) / RATE_HZ, *_LEAD_S))
+
+
+def _openings(sphincter: Array) -> list[tuple[float, float]]:
+    """When each opening starts and ends."""
+    # After a swallow the sphincter clamps, so a repeat falls from higher up, and may not fall as far.
+    sides = highest_near(sphincter, _SHUT_WITHIN_S, 0), highest_near(sphincter, 0, _SHUT_WITHIN_S)
+    floor = np.clip(sphincter.min(), *_OPEN_FLOOR_MMHG)
+    tone = np.maximum(np.minimum(*sides), np.median(sphincter)) - floor
+    opened = (sphincter - floor < _OPEN_SHARE * tone) & (tone > _FALL_MMHG)
+    return [
+        (max(start - 1 / 2, 0) / RATE_HZ, (end - 1) / RATE_HZ)
+        for start, end in runs(opened)
+        if rows(_OPEN_S[0]) <= end - start <= rows(_OPEN_S[1])
+    ]
+
+
+def _squeeze_follows(throat: Throat, shut_s: float) -> bool:
+    after = during(shut_s, shut_s + _SQUEEZE_WITHIN_S)
+    return bool(max(throat.clamp[after].max(), throat.striated[after].max()) > _SQUEEZE_MMHG)
+
+
+def _opens_fully(throat: Throat, start_s: float, end_s: float) -> bool:
+    """Its tone wanders and sways with the breath, but never falls this far."""
+    lowest_mmhg = throat.sphincter[rows(start_s) : rows(end_s) + 1].min()
+    return bool(lowest_mmhg < _OPEN_SHARE * np.median(throat.sphincter) - _FALL_MMHG)
+
+
+def _follows(start_s: float, known_s: list[float], within_s: float) -> bool:
+    return any(0 < start_s - each <= within_s for each in known_s)
+
+
+def _is_repeat(throat: Throat, start_s: float, end_s: float, known_s: list[float]) -> bool:
+    """The upper pharynx may barely join in a quick second swallow, but the sphincter opens again."""
+    if end_s - start_s > _REPEAT_OPEN_S or not _follows(start_s, known_s, REPEAT_S):
+        return False
+    span = during(start_s, end_s + _USUAL_LEAD_S)
+    stirs = throat.pharynx is not None and throat.pharynx[span].max() > _FAINT_WAVE_MMHG
+    if stirs and throat.sphincter[span].min() < _OPEN_MMHG:
+        return True
+    return _follows(start_s, known_s, _BEFORE_ANY_BELCH_S) and _opens_fully(throat, start_s, end_s)
+
+
+def _is_belch(throat: Throat, start_s: float, known_s: list[float]) -> bool:
+    """Soon after a known swallow, a full body says nothing, since that swallow's bolus fills it."""
+    filled = throat.body[during(start_s + _BELCH_S[0], start_s + _BELCH_S[1])].max(initial=0) > _BELCH_MMHG
+    swallowed = _follows(start_s, known_s, INTERRUPTED_S) or _wave_follows(
+        throat, start_s, _STRIATED_WAVE_MMHG
+    )
+    return bool(filled and not swallowed)
+
+
+def _wave_follows(throat: Throat, start_s: float, least_mmhg: float) -> bool:
+    passing = during(start_s + _STRIATED_WAVE_S[0], start_s + _STRIATED_WAVE_S[1])
+    return bool(throat.striated[passing].max(initial=0) > least_mmhg)
+
+
+def _clamps_s(throat: Throat) -> list[float]:
+    """A sphincter with no tone shows no opening, only the clamp with which it shuts."""
+    slack = lowest_near(throat.sphincter, _USUAL_LEAD_S, 0) < _OPEN_MMHG
+    sudden = throat.clamp - lowest_near(throat.clamp, _USUAL_LEAD_S, 0) > _SQUEEZE_MMHG
+    clamps = slack & sudden & (throat.clamp > _SQUEEZE_MMHG)
+    starts_s = (max(start / RATE_HZ - _USUAL_LEAD_S, 0) for start, _ in runs(clamps))
+    return [start_s for start_s in starts_s if not _is_belch(throat, start_s, [])]

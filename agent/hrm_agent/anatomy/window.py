@@ -1,0 +1,108 @@
+"""The pressures of one event, and what can be found in them without the rest of the study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from hrm_agent.anatomy.catheter import is_curled, is_reversed, tip_is_squeezed
+from hrm_agent.anatomy.diaphragm import IN_ABDOMEN, IN_CHEST
+from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.preparing import prepare
+from hrm_agent.anatomy.rest import Rest, find_rest
+from hrm_agent.anatomy.settling import settle_landmarks
+from hrm_agent.anatomy.signs import Signs, read_signs
+from hrm_agent.anatomy.swallows import find_swallows
+from hrm_agent.anatomy.timing import Timing, time_zero
+from hrm_agent.anatomy.ues import find_ues
+from hrm_agent.domain.pressures import Pressures
+
+Unreadable = Literal["brief", "flat", "broken", "reversed"]
+
+_SHORTEST_READABLE_S = 3
+"""No wave has left the striated muscle by then."""
+_MOST_BROKEN_SHARE = 0.2
+_SAME_UES_CM = 1.5
+"""The sphincter is twice this long, so a level this near its middle shows the same swallows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """A window whose time zero has been found."""
+
+    field: Field
+    ues_cm: float
+    timing: Timing
+
+    @property
+    def recorded_after_s(self) -> float:
+        return self.field.duration_s - self.timing.onset_s
+
+    @property
+    def readable(self) -> bool:
+        return self.recorded_after_s >= _SHORTEST_READABLE_S
+
+    @cached_property
+    def rest(self) -> Rest:
+        return find_rest(self.field, self.timing, self.ues_cm)
+
+    @cached_property
+    def signs(self) -> Signs:
+        return read_signs(self.field, self.timing, self.rest, self.ues_cm)
+
+
+class Window:
+    """It keeps what it finds, since a study asks again whenever another event comes."""
+
+    def __init__(self, pressures: Pressures) -> None:
+        self.field, self.mark_s = prepare(pressures), pressures.onset_s
+        self._events: dict[float, Event | None] = {}
+
+    @cached_property
+    def unreadable(self) -> Unreadable | None:
+        field = self.field
+        sensors, broken = len(field.positions_cm), len(field.broken_cm)
+        if field.duration_s < _SHORTEST_READABLE_S:
+            return "brief"
+        if broken == sensors or np.median(field.swing_mmhg) == 0:
+            return "flat"
+        if broken > _MOST_BROKEN_SHARE * sensors:
+            return "broken"
+        return "reversed" if is_reversed(field) else None
+
+    @cached_property
+    def ues_cm(self) -> float:
+        """As this window alone shows it."""
+        return find_ues(self.field)
+
+    @cached_property
+    def les_cm(self) -> float | None:
+        """The top of the lower sphincter, as this window alone shows it."""
+        marks = self._signs and settle_landmarks(self.field, self.ues_cm, self._signs)
+        return marks.les_top if marks and marks.crossed else None
+
+    @cached_property
+    def falls_short(self) -> bool:
+        """Whether the tip is plainly not in the stomach, whatever the study's other events show."""
+        if self._signs is None:
+            return False
+        follows = self._signs.follows_chest
+        tip_follows = 0 if follows is None else follows[-1]
+        # A tip that breathes with the abdomen has not doubled back.
+        curled = tip_follows > IN_ABDOMEN and is_curled(self.field)
+        return curled or tip_is_squeezed(self.field) or (self.les_cm is None and tip_follows > IN_CHEST)
+
+    @cached_property
+    def _signs(self) -> Signs | None:
+        event = self.event(self.ues_cm)
+        return event.signs if event and event.readable else None
+
+    def event(self, ues_cm: float) -> Event | None:
+        """None if no swallow lies near the mark, with the upper sphincter where the study has it."""
+        if abs(ues_cm - self.ues_cm) <= _SAME_UES_CM:
+            ues_cm = self.ues_cm
+        if ues_cm not in self._events:
+            timing = time_zero(find_swallows(self.field, ues_cm, expected=True), self.mark_s)
+            self._events[ues_cm] = Event(self.field, ues_cm, timing) if timing else None
+        return self._events[ues_cm]

@@ -1,0 +1,73 @@
+"""Both readers, for the events of one study."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from hrm_agent.anatomy.survey import Placement, survey
+from hrm_agent.anatomy.window import Event, Window
+from hrm_agent.contract.wire import Received
+from hrm_agent.domain.findings import Learned, MovableLandmark, Reading
+from hrm_agent.domain.pressures import Pressures
+from hrm_agent.learned.bundle import Bundle
+from hrm_agent.learned.picture import picture_of
+from hrm_agent.measured.reader import Examined, examine
+from hrm_agent.study.record import Entry, Study
+
+
+class _Known:
+    """What has been worked out for one event."""
+
+    def __init__(self, pressures: Pressures) -> None:
+        self.window = Window(pressures)
+        self.learned: dict[Event, Learned] = {}
+        self.readings: dict[bool, tuple[object, Reading]] = {}
+        """The last one with and the last one without a physician's landmarks, each with what it came from."""
+
+
+class Reader:
+    """It keeps its work, since each new event has the study read again. The answers never depend on that."""
+
+    def __init__(self, bundle: Bundle, stored: Callable[[str], Pressures] | None = None) -> None:
+        """`stored` gives the pressures under a digest, for events that came before this reader was made."""
+        self.bundle, self._stored = bundle, stored
+        self._known: dict[str, _Known] = {}
+
+    def learn(self, received: Received) -> None:
+        self._known[received.digest] = _Known(received.swallow)
+
+    def keep_only(self, study: Study) -> None:
+        digests = {entry.digest for entry in study.entries.values()}
+        self._known = {digest: known for digest, known in self._known.items() if digest in digests}
+
+    def window(self, entry: Entry) -> Window:
+        return self._of(entry).window
+
+    def survey(self, entries: Sequence[Entry]) -> list[Placement | None]:
+        return survey([self.window(entry) for entry in entries])
+
+    def examine(
+        self, entry: Entry, placement: Placement | None, moved_cm: Mapping[MovableLandmark, float]
+    ) -> Examined:
+        return examine(self.window(entry), placement, entry.bolus, moved_cm)
+
+    def read(
+        self, entry: Entry, placement: Placement | None, moved_cm: Mapping[MovableLandmark, float]
+    ) -> Reading:
+        """`moved_cm` holds the landmarks that a physician placed. They change only the measured reading."""
+        known, source = self._of(entry), (placement, dict(moved_cm))
+        last = known.readings.get(bool(moved_cm))
+        if last is None or last[0] != source:
+            last = known.readings[bool(moved_cm)] = source, self._reading(known, self.examine(entry, *source))
+        return last[1]
+
+    def _reading(self, known: _Known, examined: Examined) -> Reading:
+        event, measured, learned = examined.event, examined.measured, None
+        if event and measured:
+            learned = known.learned[event] = known.learned.get(event) or self.bundle.read(picture_of(event))
+            if measured.irp_mmhg is None:
+                learned = learned.model_copy(update={"irp_mmhg": None})
+        return Reading(usable=examined.usable, notes=examined.notes, learned=learned, measured=measured)
+
+    def _of(self, entry: Entry) -> _Known:
+        if entry.digest not in self._known and self._stored:
+            self._known[entry.digest] = _Known(self._stored(entry.digest))
+        return self._known[entry.digest]
