@@ -67,10 +67,10 @@ class Rig:
         status = Path(f"/proc/{self.agent.process.pid}/status").read_text()
         return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
 
-    def answer_ms(self, topic, payload, answer):
+    def answer_ms(self, topic, payload, answer, **fields):
         started = time.perf_counter()
         self.client.publish(topic, payload, wait=False)
-        return self.client.next(answer), (time.perf_counter() - started) * 1000
+        return self.client.next(answer, **fields), (time.perf_counter() - started) * 1000
 
     def forget(self):
         self.drain()
@@ -167,7 +167,9 @@ def bad_messages(rig, count):
 
 def limits(rig):
     for number in range(200):
-        rig.answer_ms("swallow", GOOD | {"study_id": "full", "swallow_id": number}, "result")
+        rig.answer_ms(
+            "swallow", GOOD | {"study_id": "full", "swallow_id": number}, "result", swallow_id=str(number)
+        )
     cases = past_each_limit() | {
         "201 swallows": ("study_full", GOOD | {"study_id": "full", "swallow_id": 200})
     }
@@ -193,7 +195,11 @@ def endurance(rig, count):
     times_ms, memory_mb = [], []
     for number in range(-(-count // len(rig.ids))):
         for each in rig.study(f"long-{number}", number):
-            times_ms.append(rig.answer_ms("swallow", json.dumps(each).encode(), "result")[1])
+            times_ms.append(
+                rig.answer_ms("swallow", json.dumps(each).encode(), "result", swallow_id=each["swallow_id"])[
+                    1
+                ]
+            )
         rig.forget()
         memory_mb.append(rig.memory_mb())
     # The first tenth fills the caches.

@@ -15,29 +15,35 @@ import click
 import numpy as np
 from latency import AgentProcess, Console, Mosquitto, faultless_studies, packed, payload, rows
 
+WHOLE_MESSAGE = "service.worker.Worker.handle"
 # A step's time leaves out that of the steps inside it.
 STEPS = {
-    "Decoding": ["wire.decode_swallow"],
-    "Measured reader": ["reader.examine"],
-    "The picture and three CNNs": ["reader.picture_of", "learned.bundle.Bundle.read"],
+    "Decoding": ["contract.wire.decode_swallow"],
+    "Finding the swallow and the landmarks": ["study.reader.Reader.learn", "study.reader.Reader.survey"],
+    "Measuring, with any earlier swallows again": ["study.reader.examine"],
+    "The picture and three CNNs": ["study.reader.picture_of", "learned.bundle.Bundle.read"],
     "XGBoost and the ANN": ["learned.study_models.StudyModels.__call__"],
     "The study's rules, features and reasons": ["service.worker.take"],
-    "Writing the study, and the synced commit": ["service.worker.Worker.handle"],
+    "Writing the study, and the synced commit": [WHOLE_MESSAGE],
 }
 
 
 def serve_with_timers():
     from hrm_agent.cli import main
 
-    spent_ms, inner_s = defaultdict(list), [0]
+    spent_ms, inner_s = [], [0]
 
     def timed(function, name):
         def call(*arguments, **more):
+            if name == WHOLE_MESSAGE:
+                spent_ms.append(defaultdict(float))
             inner_s.append(0)
             started_s = time.perf_counter()
             answer = function(*arguments, **more)
             span_s = time.perf_counter() - started_s
-            spent_ms[name].append(1000 * (span_s - inner_s.pop()))
+            own_s = span_s - inner_s.pop()
+            if spent_ms:
+                spent_ms[-1][name] += 1000 * own_s
             inner_s[-1] += span_s
             return answer
 
@@ -73,10 +79,12 @@ def main(studies, seed):
                 ]
                 agent.stop()
             spent_ms = json.loads(timers.read_text())
-            # The bundle's check at the start runs the study models once more.
-            own_ms = [sum(np.array(spent_ms[n][-len(whole_ms) :]) for n in names) for names in STEPS.values()]
-            columns.append(np.median([*own_ms, whole_ms - sum(own_ms), whole_ms], axis=1))
-    click.echo(f"{'Median ms':<44}{'packed':>8}{'rows':>8}")
+            own_ms = [
+                np.array([sum(each.get(n, 0) for n in names) for each in spent_ms])
+                for names in STEPS.values()
+            ]
+            columns.append(np.mean([*own_ms, whole_ms - sum(own_ms), whole_ms], axis=1))
+    click.echo(f"{'Mean ms':<44}{'packed':>8}{'rows':>8}")
     for step, *times_ms in zip([*STEPS, "Broker and MQTT clients", "In all"], *columns, strict=True):
         click.echo(f"{step:<44}" + "".join(f"{each:8.1f}" for each in times_ms))
 

@@ -72,7 +72,9 @@ def test_a_real_recording_through_the_broker(tmp_path, broker, recordings):
 
     assert "taken as supine" in run.stdout
     assert client.heard["diagnosis"][-1]["stage"] == "provisional"
-    pairs = list(zip(client.heard["result"], reference, strict=True))
+    pairs = list(
+        zip({each["swallow_id"]: each for each in client.heard["result"]}.values(), reference, strict=True)
+    )
     for reader in ("learned", "measured"):
         assert sum(result[reader]["type"] in known["types"] for result, known in pairs) >= 9
 

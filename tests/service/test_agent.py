@@ -32,7 +32,8 @@ def test_provisional_for_fourteen_swallows_then_final_with_repeats_counted_once(
             assert diagnosis["revision"] == sum(diagnosis["counts"].values()) == number
             assert diagnosis["stage"] == ("final" if number == 15 else "provisional")
             client.publish("swallow", swallows.message(each, str(number), form=swallows.rows))
-            assert (client.next("result"), client.next("diagnosis")) == (result, diagnosis)
+            repeated = client.next("result", swallow_id=str(number))
+            assert (repeated, client.next("diagnosis")) == (result, diagnosis)
         assert diagnosis["measured"]["label"] == diagnosis["blend"]["label"] == "NEM"
 
 

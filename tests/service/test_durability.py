@@ -71,7 +71,7 @@ def test_a_crash_in_mid_swallow_neither_loses_nor_doubles_it(broker, client, tmp
 
 def test_a_message_that_kills_the_agent_three_times_is_set_aside(broker, client, tmp_path):
     poisoned = sabotaged(
-        "from hrm_agent import wire\n"
+        "from hrm_agent.contract import wire\n"
         "real = wire.decode_swallow\n"
         "wire.decode_swallow = lambda p: "
         "os._exit(9) if b'poison!' in p else 1 / 0 if b'bug!' in p else real(p)"
@@ -215,7 +215,7 @@ def test_systemd_hears_ready_with_no_broker_then_the_watchdog_only_while_the_loo
 
     hanging = sabotaged(
         "import sys, time\n"
-        "from hrm_agent import wire\n"
+        "from hrm_agent.contract import wire\n"
         "wire.decode_command = lambda _: (print('hung', flush=True), time.sleep(999))"
     )
     broker, name = Mosquitto(tmp_path / "broker"), f"hrm-test-{os.getpid()}"
@@ -262,7 +262,9 @@ def test_ten_rooms_share_a_broker_and_nothing_crosses(broker, tmp_path):
         for room, agent, client in zip(rooms, agents, clients, strict=True):
             assert client.next("diagnosis", stage="final")["revision"] == 15
             own = [f"{room}-{number}" for number in range(1, 16)]
-            assert [each["swallow_id"] for each in client.heard["result"]] == stored(agent) == own
+            assert [each["swallow_id"] for each in client.heard["result"] if each["revision"] == 1] == own
+            assert {each["swallow_id"] for each in client.heard["result"]} == set(own)
+            assert stored(agent) == own
             assert not client.heard["rejected"]
 
 

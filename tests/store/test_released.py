@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 
 from hrm_agent.store import database
+from hrm_agent.store.archive import Archive
 from support import swallows
 from support.station import AgentProcess, cli
 
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
     release, broker, client, tmp_path
 ):
@@ -30,12 +31,19 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
         for result in results:
             assert result.items() <= client.next("result").items()
         assert diagnosis.items() <= client.next("diagnosis").items()
+        client.command("S", "conclude", text="Repeat upright.")
+        assert client.next("diagnosis")["measured"] == diagnosis["measured"]
+        assert len(client.heard["result"]) == len(results)
         client.publish("swallow", swallows.study()[3])
         later = client.next("diagnosis")
     assert (later["model"], later["counts"]["supine"]) == (diagnosis["model"], 4)
+    with Archive(agent.state) as archive:
+        now = archive.study("S").results
+    assert [each.moved_cm for each in now[:3]] == [each["moved_cm"] for each in results]
+    assert any(each.moved_cm for each in now)
 
     state = ("--state-dir", agent.state)
     assert json.loads(cli("refused", 1, *state).stdout) == {"study_id": "S"}
     assert "Repeat upright." in cli("report", "S", "-o", "-", *state).stdout
     assert cli("export", "--format", "study", "--out", tmp_path, *state).returncode == 0
-    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 5 + 7
+    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 5 + 8

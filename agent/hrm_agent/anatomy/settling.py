@@ -19,7 +19,7 @@ _HIGHEST_INVERSION_CM = 13
 _ROOM_BELOW_CM = 3
 """The diaphragm is put at least this far above the tip, so that a sensor is left for the stomach."""
 _RESOLVED_SPACINGS, _UNRESOLVED_SHARE = 0.8, 0.7
-"""Two peaks under this many sensor spacings apart may be one, so only this share of their distance is kept."""
+"""Two peaks under this many sensor spacings apart may be one, so only this share of the distance is kept."""
 
 _TRANSITION_SHARES = (0.18, 0.32, 0.47)
 """The transition zone lies this far down the body: at the least, usually, and at the most."""

@@ -51,7 +51,7 @@ def trace_throat(field: Field, ues_cm: float) -> Throat:
     chest = field.below(ues_cm, CHEST_CM)
     # A cough lifts the whole catheter, and a swallow does not.
     cough = np.maximum(field.rise[:, chest.start :].min(axis=1), 0)
-    body = np.maximum(np.median(field.rise[:, chest], axis=1) - cough, 0)
+    body = np.maximum(field.rise[:, chest].min(axis=1) - cough, 0)
     # An open sphincter reads the pressure of the body below it.
     floor = np.maximum(cough + np.median(field.usual_mmhg[chest]), 0)
     sphincter = _sphincter(field, ues_cm) - floor
