@@ -36,17 +36,20 @@ _IRP_SPREAD_MMHG, _IRP_SPREAD_SHARE = 2.8, 0.16
 """The deviation of the IRP's error is this much, plus this share of the IRP."""
 _SHARED_BY_A_PATIENT = 0.5
 """One patient's swallows look alike, so this share of the errors' variance does not average out."""
+_MOST_BLUR = 2.5
+"""The networks are less sure of a patient who is unlike any that they know, by up to this temperature."""
 
 
 def with_clinical_errors(rng: Generator, study: Sequence[Learned]) -> list[Learned]:
     types, pressurizations = _for_one_patient(rng, _TYPES), _for_one_patient(rng, _PRESSURIZATIONS)
     shared, own = np.sqrt([_SHARED_BY_A_PATIENT, 1 - _SHARED_BY_A_PATIENT])
     irp_errors = shared * rng.normal() + own * rng.normal(size=len(study))
+    blur = rng.uniform(1, _MOST_BLUR)
     faulty = []
     for each, irp_error in zip(study, irp_errors.tolist(), strict=True):
-        kind, type_odds = _mistaken(rng, each.type, each.type_probabilities, types)
+        kind, type_odds = _mistaken(rng, each.type, _blurred(each.type_probabilities, blur), types)
         pressurization, odds = _mistaken(
-            rng, each.pressurization, each.pressurization_probabilities, pressurizations
+            rng, each.pressurization, _blurred(each.pressurization_probabilities, blur), pressurizations
         )
         irp_mmhg = each.irp_mmhg
         if irp_mmhg is not None:
@@ -70,6 +73,12 @@ def _for_one_patient(rng: Generator, confusions: Confusions[Name]) -> Confusions
         name: (rng.beta(weight * rate, weight * (1 - rate)), others)
         for name, (rate, others) in confusions.items()
     }
+
+
+def _blurred(odds: dict[Name, float], temperature: float) -> dict[Name, float]:
+    flatter = {name: share ** (1 / temperature) for name, share in odds.items()}
+    total = sum(flatter.values())
+    return {name: share / total for name, share in flatter.items()}
 
 
 def _mistaken(

@@ -49,10 +49,38 @@ CASES = {
     "a sensor 60 low": (altered(sensors(18, lambda p: p - 60)), "sensor_repaired", True),
     "a sensor 60 high": (altered(sensors(18, lambda p: p + 60)), "sensor_repaired", True),
     "a gastric sensor 60 high": (altered(sensors(35, lambda p: p + 60)), "sensor_repaired", True),
+    "a deaf sensor": (altered(sensors(18, lambda p: 0.03 * p)), "sensor_repaired", True),
+    "a noisy sensor": (
+        altered(sensors(18, lambda p: p + np.random.default_rng(0).normal(0, 70, len(p)) ** 2 / 70)),
+        "sensor_repaired",
+        True,
+    ),
+    "a sensor 400 high": (altered(sensors(18, lambda p: p + 400)), "sensor_repaired", True),
+    "a sensor 90 high at the junction's edge": (
+        altered(sensors(31, lambda p: p + 90)),
+        "sensor_repaired",
+        True,
+    ),
+    "seven in a row": (altered(sensors(slice(13, 20), 0)), "sensors_failed", False),
+    "the sphincter's sensors, over a hernia": (
+        altered(sensors(slice(27, 31), 0), diaphragm_cm=33, positions_cm=np.arange(39)),
+        "sensors_failed",
+        False,
+    ),
     "a third of the sensors": (altered(sensors(slice(0, 36, 3), 0)), "sensors_failed", False),
     "the junction's sensors": (altered(sensors(slice(28, 31), 0)), "sensors_failed", False),
     "a dropout": (altered(dropout), "sensors_failed", False),
     "short of the junction": (drawn(positions_cm=np.arange(26)), "catheter_position", False),
+    "ending in the sphincter": (drawn(positions_cm=np.arange(31)), "catheter_position", False),
+    "short of it, past a vessel": (
+        drawn(
+            positions_cm=np.arange(27),
+            wave_mmhg=0,
+            extra=lambda t, z: inside(z, 21, 23.1) * (20 + 5 * np.sin(8 * t)),
+        ),
+        "catheter_position",
+        False,
+    ),
     "curled": (altered(lambda p: p[:, [*range(25), *range(23, 12, -1)]]), "catheter_position", False),
     "reversed": (altered(lambda p: p[:, ::-1]), "sensor_order", False),
 }

@@ -97,6 +97,24 @@ def test_a_hernia_is_measured_from_the_sphincter_to_the_diaphragm():
     assert found.type == "normal"
 
 
+def test_a_sphincter_that_never_relaxes_is_found_above_a_hernia():
+    found = measure(diaphragm_cm=34, positions_cm=np.arange(41), wave_mmhg=0, les_mmhg=45, relaxed_mmhg=45)
+    assert (found.hernia_cm, found.irp_mmhg) == pytest.approx((5, 45), abs=1)
+
+
+@pytest.mark.parametrize(
+    ("from_s", "until_s"), [(-2, 1.5), (13, 16)], ids=["the last one's tail", "a secondary wave"]
+)
+def test_another_wave_does_not_make_up_for_a_failed_swallow(from_s, until_s):
+    found = measure(wave_mmhg=0, extra=lambda t, z: inside(z, 20, 27) * inside(t, from_s, until_s) * 4 * z)
+    assert (found.type, found.dci) == ("failed", 0)
+
+
+def test_a_vessel_does_not_bridge_a_break():
+    found = measure(gap_cm=(14.5, 21.5), extra=lambda t, z: (z == 18) * (14 + 12 * np.sin(8 * t)))
+    assert found.type == "fragmented"
+
+
 def test_a_vascular_pulse_is_neither_sphincter_nor_contraction():
     def aorta(t, z):
         return inside(z, 22, 24.1) * (22 + 14 * np.sin(2 * np.pi * 1.2 * t))

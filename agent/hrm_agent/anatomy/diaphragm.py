@@ -8,16 +8,12 @@ from hrm_agent.domain.pressures import Array
 
 IN_CHEST, IN_ABDOMEN = 0.35, -0.15
 """How closely a sensor must follow the chest's breathing to lie in the one or in the other."""
-_SURE = 0.5
-"""A sensor this far from either limit has a whole vote, so that one strong pulse cannot outvote the rest."""
-_WIDEST_STEP_CM = 2
-"""Past a wider gap than this lies a lone gastric sensor, and the diaphragm is near the sensor above."""
 
 LARGEST_HERNIA_CM = 8
 _BELOW_INVERSION_CM = 3
 """The crura pinch no further below the inversion point, unless that lies above a hernia."""
 _PINCH_HALF_CM = 2.1
-_DESCENT_CM = 0.4
+_DESCENT_CM = 0.5
 """The pinch shows at the height of a breath, when the diaphragm lies this much lower than at rest."""
 _SINKS_CM = (-0.5, 2.5)
 """A sphincter that sinks with the breath presses on the sensors in this span below its middle."""
@@ -45,8 +41,8 @@ def find_crossing(z: Array, follows: Array | None, highest_cm: float) -> Crossin
 def _parting(z: Array, votes: Array, highest_cm: float) -> float | None:
     """The level that best leaves the sensors that vote for the chest above it, and the others below."""
     first = min(int(z.searchsorted(highest_cm)), len(z) - 1)
-    last = first + int(votes[first:].clip(-_SURE, _SURE).cumsum().argmax())
-    return None if last == len(z) - 1 else float(z[last] + min(z[last + 1] - z[last], _WIDEST_STEP_CM) / 2)
+    last = first + int(votes[first:].cumsum().argmax())
+    return None if last == len(z) - 1 else float(z[last] + z[last + 1]) / 2
 
 
 def find_diaphragm(z: Array, follows: Array, resting: Array, crossing: Crossing, les_cm: float) -> float:

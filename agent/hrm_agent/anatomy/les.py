@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hrm_agent.anatomy.diaphragm import LARGEST_HERNIA_CM, Crossing
-from hrm_agent.anatomy.landmarks import USUAL_LES_CM
 from hrm_agent.anatomy.signs import Signs
 from hrm_agent.domain.pressures import Array
 
 _STOMACH_CM = 6
 """The stomach's pressure is read from this much of the catheter's end."""
-_CLEAR_OF_CRURA_CM = 3
 
 _TIGHT_FROM_MMHG, _TIGHT_POINTS = 12, 0.25
 """Neither an offset sensor nor the resting crura stand far above the stomach, but a tight sphincter does."""
@@ -29,8 +27,6 @@ _REACHED_MMHG, _REACHED_SHARE = 3, 0.1
 """A level that feels less of the wave than this, or than this share of its peak, is past the esophagus."""
 _POUCH_MMHG, _POUCH_POINTS = 12, 0.5
 """Such a level, at up to this much above the chest, is in a hernia. The band below it is the diaphragm."""
-_GOES_ON_MMHG, _GOES_ON_POINTS = (15, 65), 0.1
-"""A band with a wave of this strength below it is a vessel, since peristalsis ends at the sphincter."""
 _HERNIA_CM, _HERNIA_POINTS_PER_CM = 3, 1
 """Most patients have no hernia. Once there is one of this size, a larger one is no less likely."""
 _BELOW_INVERSION_CM, _BELOW_POINTS_PER_CM = 2.5, 1.5
@@ -40,7 +36,7 @@ _PLAIN_TONE_MMHG = 8
 """Where breathing does not show the diaphragm, only a band of this much tone is believed."""
 _ABDOMEN_MMHG = 3
 """A tip that breathes with the chest is past the sphincter only if it rests this much above the chest."""
-_PAST_THE_MIDDLE_CM, _PAST_THE_END_CM = 1.5, 0.5
+_PAST_THE_END_CM = 0.5
 """The tip must lie this far below the sphincter to read the stomach."""
 
 _EDGE_SHARE = 0.5
@@ -49,10 +45,6 @@ _REACH_UP_CM, _REACH_DOWN_CM = np.arange(0.7, 2.55, 0.1), np.arange(0.7, 1.85, 0
 """How far from its middle each border may lie."""
 _LONGEST_CM = 3.5
 """A longer band includes the crura."""
-_POUCH_SHARE = 0.8
-"""Over a hernia the lower border falls towards this share of the pouch's pressure, if that is higher."""
-_BAND_MMHG = 4
-"""A level that rests less than this above the chest has no edges to find, and gets the usual length."""
 
 
 class Les(NamedTuple):
@@ -63,12 +55,11 @@ class Les(NamedTuple):
 def find_les(z: Array, signs: Signs, crossing: Crossing | None, highest_cm: float) -> Les | None:
     """None where the catheter has not crossed it."""
     tip_cm, resting = z[-1], signs.resting_mmhg
-    stomach_cm = max(crossing.inversion_cm + _CLEAR_OF_CRURA_CM if crossing else 0, tip_cm - _STOMACH_CM)
-    gastric_mmhg = float(np.median(resting[z >= min(stomach_cm, tip_cm)]))
+    gastric_mmhg = float(np.median(resting[z >= tip_cm - _STOMACH_CM]))
     tone = resting - max(gastric_mmhg, 0)
 
     score = signs.let_go_mmhg + _is_tight(tone) + _steps_up(z, resting) + _wave_arrives(z, signs)
-    score -= _wave_goes_on(z, signs) + _lies_below_a_pouch(z, signs, highest_cm)
+    score -= _lies_below_a_pouch(z, signs, highest_cm)
     if crossing:
         score -= _is_far_from_the_diaphragm(z, crossing)
         highest_cm = max(highest_cm, crossing.chest_ends_cm - LARGEST_HERNIA_CM)
@@ -81,8 +72,7 @@ def find_les(z: Array, signs: Signs, crossing: Crossing | None, highest_cm: floa
     if z[middle] < highest_cm or (not crossing and (tone[middle] < _PLAIN_TONE_MMHG or in_chest)):
         return None
     top_cm, bottom_cm = _borders(z, resting, middle, gastric_mmhg)
-    reaches_stomach = tip_cm >= max(z[middle] + _PAST_THE_MIDDLE_CM, bottom_cm + _PAST_THE_END_CM)
-    return Les(top_cm, bottom_cm) if reaches_stomach else None
+    return Les(top_cm, bottom_cm) if tip_cm >= bottom_cm + _PAST_THE_END_CM else None
 
 
 def _above(z: Array, values: Array, distance_cm: float) -> Array:
@@ -101,12 +91,6 @@ def _wave_arrives(z: Array, signs: Signs) -> Array:
     return _ARRIVES_POINTS * _above(z, np.minimum(signs.wave_mmhg, _ARRIVES_MMHG), _ARRIVES_CM)
 
 
-def _wave_goes_on(z: Array, signs: Signs) -> Array:
-    from_here_down = np.maximum.accumulate(np.append(signs.wave_mmhg, 0)[::-1])[::-1]
-    beyond = from_here_down[z.searchsorted(z + _ARRIVES_CM)]
-    return np.asarray(_GOES_ON_POINTS * (beyond.clip(*_GOES_ON_MMHG) - _GOES_ON_MMHG[0]))
-
-
 def _lies_below_a_pouch(z: Array, signs: Signs, highest_cm: float) -> Array:
     strongest_mmhg = signs.wave_mmhg[np.abs(z - highest_cm) < LARGEST_HERNIA_CM / 2].max(initial=0)
     unreached = signs.wave_mmhg < max(_REACHED_SHARE * strongest_mmhg, _REACHED_MMHG)
@@ -121,11 +105,8 @@ def _is_far_from_the_diaphragm(z: Array, crossing: Crossing) -> Array:
 
 def _borders(z: Array, resting: Array, middle: int, gastric_mmhg: float) -> Les:
     middle_cm, peak_mmhg = z[middle], resting[middle]
-    if peak_mmhg < _BAND_MMHG:
-        return Les(middle_cm - USUAL_LES_CM / 2, middle_cm + USUAL_LES_CM / 2)
     top_cm = _border(middle_cm - _REACH_UP_CM, z, resting, peak_mmhg, 0)
-    pouch_mmhg = _POUCH_SHARE * float(np.interp(middle_cm + _CLEAR_CM, z, resting))
-    bottom_cm = _border(middle_cm + _REACH_DOWN_CM, z, resting, peak_mmhg, max(gastric_mmhg, pouch_mmhg))
+    bottom_cm = _border(middle_cm + _REACH_DOWN_CM, z, resting, peak_mmhg, gastric_mmhg)
     return Les(top_cm, min(bottom_cm, top_cm + _LONGEST_CM))
 
 

@@ -18,7 +18,6 @@ _SETTLING_S = 2.5
 """The lower sphincter goes on squeezing for this long after a wave has passed."""
 _SWALLOW_S = 9
 """A swallow holds the lower sphincter open for this long, even if no wave follows."""
-_DRY_SWALLOW_S = 6
 _FEWEST_QUIET_S = 3
 """This is about one breath."""
 _USUAL_AND_HIGH = (0.5, 0.92)
@@ -38,10 +37,7 @@ def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
     chest = field.below(ues_cm, CHEST_CM)
     excess = field.pressure[:, chest] - field.floor_mmhg[chest] - _BREATH_AND_PULSE_MMHG
     unrest = highest_near(np.maximum(excess, 0).mean(axis=1), _SETTLING_S, 0)
-    # Where quiet is scarce, a later swallow is the lesser evil.
-    if timing.next_s is not None:
-        unrest[during(timing.next_s, timing.next_s + _DRY_SWALLOW_S)] += _QUIET_MMHG
-    unrest[during(min(timing.repeats_s, default=timing.onset_s), timing.onset_s + _SWALLOW_S)] = np.inf
+    unrest[during(timing.first_s, timing.onset_s + _SWALLOW_S)] = np.inf
     quiet = (unrest < _QUIET_MMHG).nonzero()[0]
     if len(quiet) < rows(_FEWEST_QUIET_S):
         quiet = unrest.argsort(kind="stable")[: rows(_FEWEST_QUIET_S)]

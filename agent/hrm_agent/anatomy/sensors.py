@@ -18,7 +18,6 @@ _DIP_MMHG = 20
 """Suction is shared along the chest, so no sensor alone lies this far under its neighbours."""
 _SHEER_MMHG = 45
 """No part of the chest is this far under the rest, and no sphincter rises this much within 1 cm."""
-_HIGHEST_TONE_MMHG = 250
 _SHOULDER_SHARE = 0.3
 """A sphincter is a few cm long, so a neighbouring sensor mostly feels this share of it."""
 _CLOSE_NEIGHBOURS_CM = 2.5
@@ -61,7 +60,7 @@ def _reads_high(field: Field, neighbours: Array) -> Array:
     for sensor in high.nonzero()[0]:
         pair, step_mmhg = neighbours[:, sensor], height[sensor] - beside[sensor]
         high[sensor] = _moves_with(field, sensor, pair) or _is_sheer(field, sensor, pair, step_mmhg)
-    return np.asarray(high | (field.lowest_mmhg > _HIGHEST_TONE_MMHG))
+    return np.asarray(high)
 
 
 def _moves_with(field: Field, sensor: int, pair: Array) -> bool:

@@ -16,15 +16,11 @@ _SHORTEST_BODY_CM = 15
 """No adult's sphincters lie closer together."""
 _HIGHEST_INVERSION_CM = 13
 """Breathing may invert a little above the lower sphincter."""
-_ROOM_BELOW_CM = 3
-"""The diaphragm is put at least this far above the tip, so that a sensor is left for the stomach."""
 _RESOLVED_SPACINGS, _UNRESOLVED_SHARE = 0.8, 0.7
 """Two peaks under this many sensor spacings apart may be one, so only this share of the distance is kept."""
 
-_TRANSITION_SHARES = (0.18, 0.32, 0.47)
-"""The transition zone lies this far down the body: at the least, usually, and at the most."""
-_USUAL_MMHG_PER_CM = 1
-"""Of two troughs about as deep, this prefers the one nearer the usual place."""
+_TRANSITION_SHARES = (0.18, 0.47)
+"""The transition zone lies between these shares of the way down the body."""
 
 
 def to_step(level_cm: float) -> float:
@@ -44,7 +40,6 @@ def settle_landmarks(field: Field, ues_cm: float, signs: Signs) -> Landmarks:
         middle_cm = (les.top_cm + les.bottom_cm) / 2
         apart_cm = find_diaphragm(z, follows, signs.resting_mmhg, crossing, middle_cm) - middle_cm
         diaphragm_cm = (top_cm + bottom_cm) / 2 + to_step(_resolved(z, middle_cm, apart_cm))
-        diaphragm_cm = min(diaphragm_cm, max(field.tip_cm - _ROOM_BELOW_CM, crossing.chest_ends_cm))
     return Landmarks(
         ues=ues_cm,
         transition=_transition(field, signs, ues_cm, top_cm),
@@ -71,9 +66,6 @@ def _resolved(z: Array, les_cm: float, apart_cm: float) -> float:
 
 
 def _transition(field: Field, signs: Signs, ues_cm: float, les_top_cm: float) -> float:
-    """The weakest level between the two muscle segments. Within a break, all levels are as weak."""
-    highest_cm, usual_cm, lowest_cm = ues_cm + np.array(_TRANSITION_SHARES) * (les_top_cm - ues_cm)
-    zone = field.between(highest_cm, lowest_cm)
-    z = field.positions_cm[zone]
-    strength = np.maximum(signs.peak_mmhg[zone], CONTOUR_MMHG) + _USUAL_MMHG_PER_CM * np.abs(z - usual_cm)
-    return float(z[strength.argmin()])
+    """The weakest level between the two muscle segments, or the top of a break."""
+    zone = field.between(*(ues_cm + share * (les_top_cm - ues_cm) for share in _TRANSITION_SHARES))
+    return float(field.positions_cm[zone][np.maximum(signs.peak_mmhg[zone], CONTOUR_MMHG).argmin()])

@@ -23,6 +23,8 @@ _STRONG_WAVES_SHARE = 0.75
 _HALF_BREATH_S = 1.5
 _CALM_MMHG = 8
 """A sensor this far above its resting range is feeling something other than a breath."""
+_SWALLOW_S, _SWALLOW_WEIGHT = 10, 0.1
+"""For this long the sphincter relaxes as the bolus fills the chest, which mimics a breath and counts less."""
 _LEAST_BREATHING_MMHG2 = 8
 """With less power than this in the chest's breathing, nothing can be seen to follow it."""
 
@@ -65,7 +67,7 @@ def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs
         rested_mmhg - relaxed_mmhg,
         peak_mmhg,
         peak_mmhg - rest.high_mmhg,
-        *_breathing(field, rest, field.below(ues_cm, CHEST_CM)),
+        *_breathing(field, timing, rest, field.below(ues_cm, CHEST_CM)),
     )
 
 
@@ -84,10 +86,13 @@ def pooled(signs: Sequence[Signs]) -> Signs:
     )
 
 
-def _breathing(field: Field, rest: Rest, chest: slice) -> tuple[Array, Array]:
+def _breathing(field: Field, timing: Timing, rest: Rest, chest: slice) -> tuple[Array, Array]:
     lag = round(_HALF_BREATH_S / BLOCK_S)
-    change = field.blocks[lag:] - field.blocks[:-lag]
-    calm = np.maximum(field.blocks[lag:], field.blocks[:-lag]) < rest.high_mmhg + _CALM_MMHG
+    before, after = field.blocks[:-lag], field.blocks[lag:]
+    calm = np.maximum(before, after) < rest.high_mmhg + _CALM_MMHG
     calm &= (~calm[:, chest]).sum(axis=1, keepdims=True) <= 1
-    breaths = np.median(change[:, chest], axis=1, keepdims=True) * calm
-    return (breaths * change).sum(axis=0), (breaths * breaths).sum(axis=0)
+    time_s = np.arange(len(before))[:, None] * BLOCK_S
+    swallowing = (time_s + _HALF_BREATH_S > timing.first_s) & (time_s < timing.onset_s + _SWALLOW_S)
+    breaths = np.median((after - before)[:, chest], axis=1, keepdims=True)
+    weights = calm * np.where(swallowing, _SWALLOW_WEIGHT, 1) * breaths
+    return (weights * (after - before)).sum(axis=0), (weights * breaths).sum(axis=0)

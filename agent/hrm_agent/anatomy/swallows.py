@@ -13,9 +13,9 @@ _SHORTEST_SWALLOW_S = 0.9
 
 # The pharynx's stripping wave.
 _WAVE_MMHG = 15
+"""Neither noise nor breathing gives a pulse this strong."""
 _FAINT_WAVE_MMHG = 4
-_PLAIN_WAVE_MMHG = 30
-"""A wave this strong is a swallow's, even if no sensor saw the sphincter open."""
+"""This much will do in a second swallow, for which the sphincter speaks too."""
 _WAVE_SHARE, _WAVE_NEIGHBOURS_S = 0.42, 6
 """Gathering the bolus moves the throat too, by less than this share of a swallow this near."""
 _LEAD_S = (0.25, 0.9)
@@ -31,11 +31,7 @@ _OPEN_SHARE = 0.4
 """It is open once it has lost all but this share of its pressure."""
 _OPEN_MMHG = 25
 """A bolus passes a sphincter that presses less than this."""
-_OPEN_FLOOR_MMHG = (-5, 8)
-"""The range of what an open sphincter reads."""
 _OPEN_S = (0.2, 2.5)
-_REPEAT_OPEN_S = 1.2
-"""A longer lull after a swallow is only its clamp wearing off."""
 _SHUT_WITHIN_S = 1
 """It is shut within this time on either side of its lowest pressure."""
 
@@ -87,8 +83,7 @@ def _by_pharynx(throat: Throat) -> list[float]:
     """The stripping wave is the surest sign, since even a slack sphincter's swallows have one."""
     if throat.pharynx is None:
         return []
-    opened = lowest_near(throat.sphincter, _SHUT_BEFORE_S, 0) < _OPEN_MMHG
-    wave = throat.pharynx * (opened | (throat.pharynx > _PLAIN_WAVE_MMHG))
+    wave = throat.pharynx
     least = np.maximum(_WAVE_SHARE * highest_near(wave, _WAVE_NEIGHBOURS_S, _WAVE_NEIGHBOURS_S), _WAVE_MMHG)
     highest = highest_near(wave, _SHORTEST_SWALLOW_S, _SHORTEST_SWALLOW_S)
     crests_s = [(start + end - 1) // 2 / RATE_HZ for start, end in runs((wave >= highest) & (wave > least))]
@@ -114,7 +109,7 @@ def _openings(sphincter: Array) -> list[tuple[float, float]]:
     """When each opening starts and ends."""
     # After a swallow the sphincter clamps, so a repeat falls from higher up, and may not fall as far.
     sides = highest_near(sphincter, _SHUT_WITHIN_S, 0), highest_near(sphincter, 0, _SHUT_WITHIN_S)
-    floor = np.clip(sphincter.min(), *_OPEN_FLOOR_MMHG)
+    floor = sphincter.min()
     tone = np.maximum(np.minimum(*sides), np.median(sphincter)) - floor
     opened = (sphincter - floor < _OPEN_SHARE * tone) & (tone > _FALL_MMHG)
     return [
@@ -141,7 +136,7 @@ def _follows(start_s: float, known_s: list[float], within_s: float) -> bool:
 
 def _is_repeat(throat: Throat, start_s: float, end_s: float, known_s: list[float]) -> bool:
     """The upper pharynx may barely join in a quick second swallow, but the sphincter opens again."""
-    if end_s - start_s > _REPEAT_OPEN_S or not _follows(start_s, known_s, REPEAT_S):
+    if not _follows(start_s, known_s, REPEAT_S):
         return False
     span = during(start_s, end_s + _USUAL_LEAD_S)
     stirs = throat.pharynx is not None and throat.pharynx[span].max() > _FAINT_WAVE_MMHG

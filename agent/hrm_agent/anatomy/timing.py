@@ -21,6 +21,10 @@ class Timing:
     run_length: int = 1
     """How many swallows follow each other rapidly around time zero."""
 
+    @property
+    def first_s(self) -> float:
+        return min(self.repeats_s, default=self.onset_s)
+
 
 def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
     """The swallow nearest the mark or, where more follow closely, the last of them."""

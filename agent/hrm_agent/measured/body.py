@@ -17,8 +17,6 @@ _STRIATED_S = 4
 _PAST_LES_TOP_CM = 0.99
 """A sensor under 1 cm into the sphincter also speaks for the end of the body."""
 _CLEAR_OF_UES_CM, _CLEAR_OF_LES_CM = 2.5, 0.5
-_LARGEST_OFFSET_MMHG = 14
-"""A sensor that rests further above the chest than this is pressed by something, and not merely offset."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,7 @@ class Body:
     @property
     def levelled(self) -> Array:
         """The lumen's pressures without each sensor's offset, so that the sensors in one fluid read alike."""
-        offsets_mmhg = np.minimum(self.resting_mmhg - self.chest_mmhg, _LARGEST_OFFSET_MMHG)[self.lumen]
+        offsets_mmhg = self.resting_mmhg[self.lumen] - self.chest_mmhg
         # The fringe of a sphincter is no offset, since bolus pressure replaces it.
         offsets_mmhg[[0, -1]] = np.minimum(offsets_mmhg[[0, -1]], 0)
         return np.asarray(self.pressure[:, self.lumen] - offsets_mmhg)

@@ -21,6 +21,8 @@ _EVEN_TIMES, _EVEN_MMHG = 1.25, 5
 """Sensors in one fluid read no more than this many times the lowest of them, plus this much."""
 _VESSEL_MMHG = 3
 """The highest of them may read this much more again, from the pulse beside it."""
+_TOP_CM, _SEALED_TIMES = 3, 1.1
+"""Where this much of the top presses this many times harder than the rest, the striated muscle is at work."""
 _UNEVEN_SHARE, _UNEVEN_FROM_MMHG = 0.2, 10
 """Some sensors read above their common rise by this share of it, once it is past this much."""
 
@@ -47,10 +49,12 @@ class Fluid:
 
 
 def find_fluid(body: Body, junction_closed: bool) -> Fluid:
-    pressure = _unshortened(body.levelled, body.positions_cm[body.lumen])
+    z = body.positions_cm[body.lumen]
+    pressure = _unshortened(body.levelled, z)
     low, middle, high = np.quantile(pressure, _LOW_MIDDLE_HIGH, axis=1, method="nearest")
     mostly = middle < _even_up_to(low)
-    throughout = mostly & (high < _even_up_to(low) + _VESSEL_MMHG)
+    sealed_at_top = pressure[:, z <= z[0] + _TOP_CM].mean(axis=1) > _SEALED_TIMES * middle + _VESSEL_MMHG
+    throughout = mostly & (high < _even_up_to(low) + _VESSEL_MMHG) & ~sealed_at_top
     uneven_mmhg = _UNEVEN_SHARE * np.maximum(middle - body.chest_mmhg - _UNEVEN_FROM_MMHG, 0)
     return Fluid(
         whole_mmhg=float(held(middle * (throughout & ~body.straining), PRESSURIZED_FOR_S).max()),

@@ -8,8 +8,6 @@ from hrm_agent.domain.pressures import Array
 
 _CLEAR_OF_UES_CM, _CLEAR_OF_LES_CM = 4, 2
 """A sphincter that relaxes would hide the rise."""
-_INSPIRATION_MMHG = 5
-"""A breath may be holding the chest this far under its resting pressure."""
 
 
 def strain_mmhg(event: Event, marks: Landmarks) -> Array:
@@ -20,4 +18,4 @@ def strain_mmhg(event: Event, marks: Landmarks) -> Array:
     stomach = field.between(marks.gastric, field.tip_cm)
     body = field.between(marks.ues + _CLEAR_OF_UES_CM, marks.les_top - _CLEAR_OF_LES_CM)
     rise = field.pressure - event.rest.usual_mmhg
-    return np.asarray(np.minimum(rise[:, stomach].min(axis=1), rise[:, body].min(axis=1) + _INSPIRATION_MMHG))
+    return np.asarray(np.minimum(rise[:, stomach].min(axis=1), rise[:, body].min(axis=1)))

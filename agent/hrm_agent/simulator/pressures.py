@@ -199,7 +199,10 @@ def _cavity(
     smooth = (z[0] > anatomy.transition_cm) & (z[0] < anatomy.les_top_cm)
     sealed = max(rng.uniform(0.65, 0.95) * float(np.median(wave.max(axis=0)[smooth])), 18 - chest)
     filled = step(t - min(effort.onsets_s) - 0.6, 0.4) * step(effort.latency_s + rng.uniform(0.5, 2) - t, 0.7)
-    squeezed = step(t - (effort.latency_s - effort.sweep_s * rng.uniform(0.6, 1.3)), rng.uniform(0.1, 1))
+    # The fluid is squeezed once the smooth muscle starts, or already by the striated wave.
+    squeezed_s = effort.latency_s - effort.sweep_s * rng.uniform(0.6, 1.3)
+    squeezed_s = min(squeezed_s, rng.uniform(1, 3)) if rng.random() < 0.3 else squeezed_s
+    squeezed = step(t - squeezed_s, rng.uniform(0.1, 1))
     highest = min(max(effort.bolus_mmhg - chest, 0), sealed)
     early = min(highest * rng.uniform(0, 1), max(rng.uniform(8, 18) - chest, 0))
     cavity = filled * (early + (highest - early) * squeezed) * step(front_s + 0.6 - t, 0.3)
