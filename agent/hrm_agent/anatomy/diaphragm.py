@@ -13,8 +13,10 @@ LARGEST_HERNIA_CM = 8
 _BELOW_INVERSION_CM = 3
 """The crura pinch no further below the inversion point, unless that lies above a hernia."""
 _PINCH_HALF_CM = 2.1
-_DESCENT_CM = 0.5
+_DESCENT_CM = 0.6
 """The pinch shows at the height of a breath, when the diaphragm lies this much lower than at rest."""
+_HIDDEN_CM, _HIDDEN_SHARE = 1, 0.3
+"""Suction that reaches up to this far past the sphincter hides the top of a pinch, by this share of it."""
 _SINKS_CM = (-0.5, 2.5)
 """A sphincter that sinks with the breath presses on the sensors in this span below its middle."""
 _LEAST_SLOPE_MMHG_CM = 3
@@ -55,7 +57,10 @@ def find_diaphragm(z: Array, follows: Array, resting: Array, crossing: Crossing,
     if not score.any():
         return crossing.inversion_cm
     near = np.abs(z - z[score.argmax()]) <= _PINCH_HALF_CM
-    return float(np.average(z[near], weights=pinch[near] ** 2)) - _DESCENT_CM
+    level_cm = float(np.average(z[near], weights=pinch[near] ** 2)) - _DESCENT_CM
+    if level_cm - les_cm < _SINKS_CM[1]:
+        level_cm -= _HIDDEN_SHARE * float(np.clip(crossing.inversion_cm - les_cm, -_HIDDEN_CM, _HIDDEN_CM))
+    return level_cm
 
 
 def _from_sinking(z: Array, follows: Array, resting: Array, les_cm: float) -> Array:
