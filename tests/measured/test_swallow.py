@@ -154,6 +154,14 @@ def test_bolus_pressure_ahead_of_the_front_is_not_an_early_contraction(mmhg, pre
     assert found.dci == pytest.approx((90 - 20) * 3 * 16, rel=0.08)
 
 
+def test_a_brief_spike_of_bolus_pressure_is_not_the_front():
+    def bolus(t, z):
+        level_mmhg = 22 + 16 * inside(t, 3.6, 3.9)
+        return inside(z, 12, 28) * inside(t, 3, np.interp(z, (12, 26), (3, 7))) * level_mmhg
+
+    assert measure(relaxed_mmhg=30, extra=bolus).dl_s == pytest.approx(6.8, abs=0.5)
+
+
 def test_one_offset_gastric_sensor_does_not_decide_the_irp():
     def offset(t, z):
         return (z == 35) * (GASTRIC_MMHG + 12 + np.sin(2 * np.pi * t / 4))

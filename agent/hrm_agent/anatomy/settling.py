@@ -12,6 +12,7 @@ from hrm_agent.chicago.thresholds import CONTOUR_MMHG
 _STEP_CM = 0.5
 """No catheter places a landmark more finely, and levels this coarse seldom move when a swallow is added."""
 _HERNIA_STEP_CM = 0.25
+"""A hernia is graded by single cm, so its size gets a finer step."""
 _SHORTEST_BODY_CM = 15
 """No adult's sphincters lie closer together."""
 _HIGHEST_INVERSION_CM = 13

@@ -40,6 +40,7 @@ _SQUEEZE_MMHG = 18
 _SQUEEZE_WITHIN_S = 1.5
 """After a swallow the sphincter clamps, or the muscle below it contracts, this much and this soon."""
 _STRIATED_WAVE_MMHG = 25
+"""A wave this strong below the sphincter is a swallow's, even where the body was full before it."""
 _STRIATED_WAVE_S = (0.8, 2.5)
 """When a swallow's wave passes the muscle below the sphincter."""
 _BEFORE_ANY_BELCH_S = 2
@@ -58,21 +59,18 @@ def find_swallows(field: Field, ues_cm: float, expected: bool = False) -> list[f
     openings = _openings(throat.sphincter)
     for start_s, end_s in openings:
         if _is_new(start_s, onsets_s) and _squeeze_follows(throat, end_s):
-            plain = _opens_fully(throat, start_s, end_s) or _wave_follows(throat, start_s, _WAVE_MMHG)
-            plain |= _follows(start_s, onsets_s, INTERRUPTED_S)
-            by_itself = plain and not (pharynx_decides or _is_belch(throat, start_s, onsets_s))
+            by_itself = not pharynx_decides and _is_plain(throat, start_s, end_s, onsets_s)
             if by_itself or _is_repeat(throat, start_s, end_s, onsets_s):
                 onsets_s.append(start_s)
-    clamps_s = [] if pharynx_decides else _clamps_s(throat)
+    clamps_s = [] if throat.sees_pharynx else _clamps_s(throat)
     for start_s in clamps_s:
         if _is_new(start_s, onsets_s, _SQUEEZE_WITHIN_S) and _wave_follows(throat, start_s, _WAVE_MMHG):
             onsets_s.append(start_s)
-    if expected and not onsets_s:
-        # The muscle below may be too weak to show a wave, and such a patient's swallows must count too.
-        opened_s = [start_s for start_s, end_s in openings if _opens_fully(throat, start_s, end_s)]
-        onsets_s = [start_s for start_s in opened_s if not _is_belch(throat, start_s, [])]
-        onsets_s = onsets_s or ([] if throat.sees_pharynx else clamps_s)
-    return sorted(onsets_s)
+    if onsets_s or not expected:
+        return sorted(onsets_s)
+    # The muscle below may be too weak to show a wave, and such a patient's swallows must count too.
+    opened_s = (start_s for start_s, end_s in openings if _opens_fully(throat, start_s, end_s))
+    return [start_s for start_s in opened_s if not _is_belch(throat, start_s)] or clamps_s
 
 
 def _is_new(start_s: float, known_s: list[float], apart_s: float = _SHORTEST_SWALLOW_S) -> bool:
@@ -145,13 +143,17 @@ def _is_repeat(throat: Throat, start_s: float, end_s: float, known_s: list[float
     return _follows(start_s, known_s, _BEFORE_ANY_BELCH_S) and _opens_fully(throat, start_s, end_s)
 
 
-def _is_belch(throat: Throat, start_s: float, known_s: list[float]) -> bool:
-    """Soon after a known swallow, a full body says nothing, since that swallow's bolus fills it."""
+def _is_plain(throat: Throat, start_s: float, end_s: float, known_s: list[float]) -> bool:
+    """Whether an opening is a swallow's, with no pharynx to go by."""
+    if _follows(start_s, known_s, INTERRUPTED_S):
+        return True  # The last bolus still fills the body and hides any belch, so it is safer to repeat.
+    clear = _opens_fully(throat, start_s, end_s) or _wave_follows(throat, start_s, _WAVE_MMHG)
+    return clear and not _is_belch(throat, start_s)
+
+
+def _is_belch(throat: Throat, start_s: float) -> bool:
     filled = throat.body[during(start_s + _BELCH_S[0], start_s + _BELCH_S[1])].max(initial=0) > _BELCH_MMHG
-    swallowed = _follows(start_s, known_s, INTERRUPTED_S) or _wave_follows(
-        throat, start_s, _STRIATED_WAVE_MMHG
-    )
-    return bool(filled and not swallowed)
+    return bool(filled and not _wave_follows(throat, start_s, _STRIATED_WAVE_MMHG))
 
 
 def _wave_follows(throat: Throat, start_s: float, least_mmhg: float) -> bool:
@@ -165,4 +167,4 @@ def _clamps_s(throat: Throat) -> list[float]:
     sudden = throat.clamp - lowest_near(throat.clamp, _USUAL_LEAD_S, 0) > _SQUEEZE_MMHG
     clamps = slack & sudden & (throat.clamp > _SQUEEZE_MMHG)
     starts_s = (max(start / RATE_HZ - _USUAL_LEAD_S, 0) for start, _ in runs(clamps))
-    return [start_s for start_s in starts_s if not _is_belch(throat, start_s, [])]
+    return [start_s for start_s in starts_s if not _is_belch(throat, start_s)]

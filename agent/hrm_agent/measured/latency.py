@@ -15,6 +15,8 @@ _FOLLOWED_CM = 9
 """The front is followed over this much above the sphincter, to see its pace before it slows."""
 _SHORT_CM = 2
 """A front that fades this far short of where it should slow is timed at its end."""
+_STRONG_TIMES, _CLIMB_TIMES, _CLIMB_S = 2.5, 1.5, 0.4
+"""Muscle that peaks at so many times the contour climbs from it to so many times it within this time."""
 _UPSTROKE_SHARE, _UPSTROKE_S, _LONGEST_UPSTROKE_S = 0.6, 0.6, 1.5
 """Muscle goes from the contour to this share of its peak in about this time, and never longer than this."""
 _RAPID_CM_S = 6
@@ -55,6 +57,10 @@ def _front_s(muscle: Array, first: int, contour_mmhg: float) -> Array:
     now, before = muscle[row, levels], muscle[np.maximum(row - 1, 0), levels]
     overshoot = np.divide(now - contour_mmhg, now - before, out=np.zeros_like(now), where=now > before)
     crossed_s = (row + 1 / 2 - overshoot).clip(0) / RATE_HZ
+    # Bolus pressure too brief or too short to show as a shelf may cross the contour, but then lingers there.
+    climbed_s = (first + (muscle[first:] >= _CLIMB_TIMES * contour_mmhg).argmax(axis=0)) / RATE_HZ
+    strong = muscle.max(axis=0) >= _STRONG_TIMES * contour_mmhg
+    crossed_s = np.where(strong, np.maximum(crossed_s, climbed_s - _CLIMB_S), crossed_s)
     # A long wait between the contour and the upstroke means that the contour was crossed by something else.
     first_rise = muscle[first:] * np.logical_and.accumulate(above == np.logical_or.accumulate(above))
     upstroke_s = (first + (first_rise >= _UPSTROKE_SHARE * first_rise.max(axis=0)).argmax(axis=0)) / RATE_HZ
