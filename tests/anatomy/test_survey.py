@@ -62,6 +62,15 @@ def test_good_swallows_do_not_vouch_for_one_that_fell_short(seed):
     assert short == [index == 4 for index in range(10)]
 
 
+def test_a_real_catheter_that_ends_above_the_junction_counts_nothing(recordings):
+    whole, markers_s = whole_recording(recordings / "peristalsis-marked.csv")
+    short = replace(
+        whole, pressure=whole.pressure[:, :16], sensor_positions_cm=whole.sensor_positions_cm[:16]
+    )
+    examined = examine_together([cut(short, at_s)[0] for at_s in markers_s])
+    assert [each.notes[0].code for each in examined] == ["catheter_position"] * 10
+
+
 def test_two_catheters_are_not_pooled():
     standard, wide = examine_together([drawn(), drawn(positions_cm=np.arange(0, 40, 2))])
     assert standard.measured.irp_mmhg == pytest.approx(wide.measured.irp_mmhg, abs=1)

@@ -46,6 +46,21 @@ def test_a_clamp_after_a_belch_is_no_swallow(ues_mmhg, at_s):
     assert timed(swallow) == ([], pytest.approx(4, abs=0.25))
 
 
+def test_with_no_pharynx_in_view_a_belch_that_opens_the_sphincter_does_not_move_time_zero():
+    whole = drawn(extra=belch(2.2))
+    whole.pressure[310:335, 3:6] = 20
+    assert timed(replace(whole, pressure=whole.pressure[:, 3:], sensor_positions_cm=np.arange(33.0))) == (
+        [],
+        pytest.approx(4, abs=0.25),
+    )
+
+
+def test_a_marked_swallow_that_the_pharynx_misses_is_not_vetoed_by_a_later_one():
+    swallow = drawn(onsets_s=(0, 9))
+    swallow.pressure[190:260, :3] = 0
+    assert timed(swallow) == ([], pytest.approx(4, abs=0.25))
+
+
 @pytest.mark.parametrize("ues_mmhg", [70, 2])
 @pytest.mark.parametrize("lost_sensors", [0, 3])
 def test_a_belch_alone_is_no_swallow(ues_mmhg, lost_sensors):

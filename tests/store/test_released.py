@@ -31,9 +31,16 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
         for result in results:
             assert result.items() <= client.next("result").items()
         assert diagnosis.items() <= client.next("diagnosis").items()
+        client.command("S", "start")
+        client.publish("swallow", swallows.study()[4])
+        assert client.next("result")["notes"][0]["code"] == "study_closed"
         client.command("S", "conclude", text="Repeat upright.")
-        assert client.next("diagnosis")["measured"] == diagnosis["measured"]
-        assert len(client.heard["result"]) == len(results)
+        concluded = client.next("diagnosis")
+        assert (concluded["measured"], concluded["revision"]) == (
+            diagnosis["measured"],
+            diagnosis["revision"] + 1,
+        )
+        assert len(client.heard["result"]) == len(results) + 1
         client.publish("swallow", swallows.study()[3])
         later = client.next("diagnosis")
     assert (later["model"], later["counts"]["supine"]) == (diagnosis["model"], 4)
@@ -46,4 +53,4 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
     assert json.loads(cli("refused", 1, *state).stdout) == {"study_id": "S"}
     assert "Repeat upright." in cli("report", "S", "-o", "-", *state).stdout
     assert cli("export", "--format", "study", "--out", tmp_path, *state).returncode == 0
-    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 5 + 8
+    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 6 + 9

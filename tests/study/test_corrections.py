@@ -22,7 +22,7 @@ def test_an_exclusion_takes_a_final_study_back_to_provisional(room):
     room.fill()
     before = room.study.result("3").revision
     step = room.command("exclude", swallow_id=3)
-    assert [(each.counted, each.revision) for each in step.results] == [(False, before + 1)]
+    assert (step.results[0].counted, step.results[0].revision) == (False, before + 1)
     assert (step.diagnosis.stage, step.diagnosis.revision) == ("provisional", 16)
     step = room.command("include", swallow_id=3)
     assert (step.diagnosis.stage, step.diagnosis.revision) == ("final", 17)

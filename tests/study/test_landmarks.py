@@ -63,6 +63,26 @@ def test_a_swallow_that_is_held_moves_no_landmark_until_it_is_let_in(room):
     assert len(set(levels(room, "les_top")[:10])) == 1
 
 
+def test_excluding_another_patients_swallows_leaves_no_trace_of_them(room):
+    room.fill(3)
+    results, diagnosis = findings(room)
+    for number, each in enumerate(simulated(8)[:4], 21):
+        room.send(number, each)
+        room.command("exclude", swallow_id=number)
+    assert findings(room)[0].items() >= results.items()
+    assert findings(room)[1] == diagnosis
+
+
+def test_a_landmark_that_slides_off_the_catheter_takes_no_other_with_it(room):
+    swallows = on_a_long_catheter()
+    room.send(0, advanced(swallows[0], 3))
+    room.command("set_landmark", position="supine", landmark="transition", cm=14)
+    room.command("set_landmark", position="supine", landmark="gastric", cm=34)
+    assert room.send(1, advanced(swallows[1], 0)).results[0].moved_cm == pytest.approx(
+        {"transition": 17}, abs=0.5
+    )
+
+
 def test_a_swallow_takes_the_landmarks_of_the_position_that_it_is_moved_to(room):
     room.fill()
     cm = room.study.landmarks_cm["upright"]["transition"] + 3

@@ -36,6 +36,8 @@ _PLAIN_TONE_MMHG = 8
 """Where breathing does not show the diaphragm, only a band of this much tone is believed."""
 _ABDOMEN_MMHG = 3
 """A tip that breathes with the chest is past the sphincter only if it rests this much above the chest."""
+WAVE_MMHG = 25
+"""A swallow does not raise the stomach this far above its resting range."""
 _PAST_THE_END_CM = 0.5
 """The tip must lie this far below the sphincter to read the stomach."""
 
@@ -71,6 +73,8 @@ def find_les(z: Array, signs: Signs, crossing: Crossing | None, highest_cm: floa
     in_chest = signs.follows_chest is not None and gastric_mmhg < _ABDOMEN_MMHG
     if z[middle] < highest_cm or (not crossing and (tone[middle] < _PLAIN_TONE_MMHG or in_chest)):
         return None
+    if _wave_goes_on(z, signs, z[middle]):
+        return None
     top_cm, bottom_cm = _borders(z, resting, middle, gastric_mmhg)
     return Les(top_cm, bottom_cm) if tip_cm >= bottom_cm + _PAST_THE_END_CM else None
 
@@ -89,6 +93,11 @@ def _steps_up(z: Array, resting: Array) -> Array:
 
 def _wave_arrives(z: Array, signs: Signs) -> Array:
     return _ARRIVES_POINTS * _above(z, np.minimum(signs.wave_mmhg, _ARRIVES_MMHG), _ARRIVES_CM)
+
+
+def _wave_goes_on(z: Array, signs: Signs, level_cm: float) -> bool:
+    """Peristalsis ends at the sphincter, so a band with a wave on most sensors below it is a vessel."""
+    return bool(np.median(signs.wave_mmhg[z >= min(level_cm + _CLEAR_CM, z[-1])]) > WAVE_MMHG)
 
 
 def _lies_below_a_pouch(z: Array, signs: Signs, highest_cm: float) -> Array:

@@ -61,13 +61,16 @@ def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs
     rested_mmhg, relaxed_mmhg = (
         np.quantile(each, _RELAXED_SHARE, axis=0) for each in (field.pressure[rest.quiet], relaxing)
     )
-    resting_mmhg, peak_mmhg = rest.usual_mmhg - rest.chest_mmhg, after.max(axis=0)
+    # A cough lifts the whole catheter below the throat, and is no wave.
+    chest = field.below(ues_cm, CHEST_CM)
+    cough = np.maximum((after - rest.usual_mmhg)[:, chest.start :].min(axis=1, keepdims=True), 0)
+    resting_mmhg, peak_mmhg = rest.usual_mmhg - rest.chest_mmhg, (after - cough).max(axis=0)
     return Signs(
         resting_mmhg,
         rested_mmhg - relaxed_mmhg,
         peak_mmhg,
         peak_mmhg - rest.high_mmhg,
-        *_breathing(field, timing, rest, field.below(ues_cm, CHEST_CM)),
+        *_breathing(field, timing, rest, chest),
     )
 
 

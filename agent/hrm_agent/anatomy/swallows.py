@@ -54,11 +54,13 @@ def find_swallows(field: Field, ues_cm: float, expected: bool = False) -> list[f
     """The start of every swallow, in seconds. Where one is `expected`, a weaker sign will do."""
     throat = trace_throat(field, ues_cm)
     onsets_s = _by_pharynx(throat)
-    # Sensors that show the pharynx's wave at all would show that of any swallow but a quick repeat.
-    pharynx_decides = throat.sees_pharynx and bool(onsets_s)
+    waves_s = list(onsets_s) if throat.sees_pharynx else []
+    reach_s = _WAVE_NEIGHBOURS_S if expected else np.inf
     openings = _openings(throat.sphincter)
     for start_s, end_s in openings:
         if _is_new(start_s, onsets_s) and _squeeze_follows(throat, end_s):
+            # Sensors that show a wave nearby would show that of any swallow but a quick repeat.
+            pharynx_decides = any(abs(start_s - wave_s) <= reach_s for wave_s in waves_s)
             by_itself = not pharynx_decides and _is_plain(throat, start_s, end_s, onsets_s)
             if by_itself or _is_repeat(throat, start_s, end_s, onsets_s):
                 onsets_s.append(start_s)
@@ -145,8 +147,13 @@ def _is_repeat(throat: Throat, start_s: float, end_s: float, known_s: list[float
 
 def _is_plain(throat: Throat, start_s: float, end_s: float, known_s: list[float]) -> bool:
     """Whether an opening is a swallow's, with no pharynx to go by."""
-    if _follows(start_s, known_s, INTERRUPTED_S):
-        return True  # The last bolus still fills the body and hides any belch, so it is safer to repeat.
+    # The last bolus still fills the body and hides any belch. Where that is in doubt, it is safe to ask for
+    # a repeat, but not to move time zero.
+    could_be_belch = _follows(start_s, known_s, REPEAT_S) and not _follows(
+        start_s, known_s, _BEFORE_ANY_BELCH_S
+    )
+    if _follows(start_s, known_s, INTERRUPTED_S) and not could_be_belch:
+        return True
     clear = _opens_fully(throat, start_s, end_s) or _wave_follows(throat, start_s, _WAVE_MMHG)
     return clear and not _is_belch(throat, start_s)
 
@@ -157,8 +164,10 @@ def _is_belch(throat: Throat, start_s: float) -> bool:
 
 
 def _wave_follows(throat: Throat, start_s: float, least_mmhg: float) -> bool:
-    passing = during(start_s + _STRIATED_WAVE_S[0], start_s + _STRIATED_WAVE_S[1])
-    return bool(throat.striated[passing].max(initial=0) > least_mmhg)
+    """The pressure must rise anew, since the last swallow's wave may still be fading there."""
+    striated = throat.striated[during(start_s, start_s + _STRIATED_WAVE_S[1])]
+    risen = np.minimum(striated, striated - np.minimum.accumulate(striated))
+    return bool(risen[rows(_STRIATED_WAVE_S[0]) :].max(initial=0) > least_mmhg)
 
 
 def _clamps_s(throat: Throat) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 from hrm_agent.anatomy.catheter import is_curled, is_reversed, tip_is_squeezed
 from hrm_agent.anatomy.diaphragm import IN_ABDOMEN, IN_CHEST
 from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.les import WAVE_MMHG
 from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.anatomy.rest import Rest, find_rest
 from hrm_agent.anatomy.settling import settle_landmarks
@@ -91,7 +92,8 @@ class Window:
         tip_follows = 0 if follows is None else follows[-1]
         # A tip that breathes with the abdomen has not doubled back.
         curled = tip_follows > IN_ABDOMEN and is_curled(self.field)
-        return curled or tip_is_squeezed(self.field) or (self.les_cm is None and tip_follows > IN_CHEST)
+        in_chest = tip_follows > IN_CHEST or self._signs.wave_mmhg[-1] > WAVE_MMHG
+        return curled or tip_is_squeezed(self.field) or (self.les_cm is None and in_chest)
 
     @cached_property
     def _signs(self) -> Signs | None:

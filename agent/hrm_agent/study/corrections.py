@@ -44,6 +44,8 @@ def apply(study: Study, command: Command, reader: Reader, now: Moment | None = N
         )
         log = study.corrections
     study = study.but(corrections=[*log, correction])
+    if not subject.subjects:
+        return Step(study, [], None)
 
     if subject.swallow_id is not None:
         old = study.entries[subject.swallow_id]
@@ -58,7 +60,9 @@ def apply(study: Study, command: Command, reader: Reader, now: Moment | None = N
         study, announce = study.but(**changes), not isinstance(subject.command, messages.Start)
     study = study.with_entries(*(each.but(revision=each.revision + 1) for each in entries))
     changed = [each.swallow_id for each in entries]
-    if subject.released or isinstance(subject.command, messages.SetLandmark | messages.SetPosition):
+    if subject.released or isinstance(
+        subject.command, messages.SetLandmark | messages.SetPosition | messages.Choose
+    ):
         return reread(study, reader, changed, announce=announce)
     return answer(study, reader.bundle, changed, announce=announce)
 

@@ -18,10 +18,9 @@ Placements = Mapping[str, Placement | None]
 
 
 def placements_of(study: Study, reader: Reader) -> Placements:
-    together: defaultdict[tuple[Position, bool], list[Entry]] = defaultdict(list)
+    together: defaultdict[tuple[Position, bool, bool], list[Entry]] = defaultdict(list)
     for entry in study.entries.values():
-        # A held swallow may be another patient's, and a duplicate must not speak twice.
-        together[entry.position, entry.belongs].append(entry)
+        together[entry.position, entry.held, entry.shapes_landmarks].append(entry)
     return {
         entry.swallow_id: placement
         for entries in together.values()
@@ -31,14 +30,13 @@ def placements_of(study: Study, reader: Reader) -> Placements:
 
 def read_again(study: Study, reader: Reader, revised: Collection[str] = ()) -> tuple[Study, list[Entry]]:
     """Also returns the entries whose readings changed as they were, but for those already `revised`."""
-    reader.keep_only(study)
     placements, standing = placements_of(study, reader), _standing(study)
     entries, outdated = [], []
     for entry in study.entries.values():
         placement = placements[entry.swallow_id]
         machine, moved_cm = reader.read(entry, placement, {}), {}
-        if machine.measured and placement and placement.landmarks:
-            own = [each for each in standing if _concerns(each, entry)]
+        own = [each for each in standing if _concerns(each, entry)]
+        if own and machine.measured and placement and placement.landmarks:
             moved_cm = _fitting(own, placement.landmarks, reader.window(entry).field.tip_cm)
         remeasured = reader.read(entry, placement, moved_cm) if moved_cm else None
         if (machine, moved_cm, remeasured) == (entry.machine, entry.moved_cm, entry.remeasured):
@@ -91,7 +89,7 @@ def _standing(study: Study) -> list[tuple[SetLandmark, Anchor | None]]:
 
 def _concerns(placed: tuple[SetLandmark, Anchor | None], entry: Entry) -> bool:
     command, _ = placed
-    return command.swallow_id == entry.swallow_id or (command.position == entry.position and entry.belongs)
+    return command.swallow_id == entry.swallow_id or (command.position == entry.position and not entry.held)
 
 
 def _for_position(study: Study, position: Position, found: Landmarks, tip_cm: float) -> Moves:
@@ -99,7 +97,7 @@ def _for_position(study: Study, position: Position, found: Landmarks, tip_cm: fl
 
 
 def _fitting(placed: list[tuple[SetLandmark, Anchor | None]], found: Landmarks, tip_cm: float) -> Moves:
-    """The last word on each landmark. Where they cannot all hold, the oldest give way."""
+    """The last word on each landmark. Where they cannot all hold, each is kept that fits the newer ones."""
     moved_cm: Moves = {}
     for command, anchor in placed:
         if anchor and anchor.crossed and not found.crossed:
@@ -108,13 +106,21 @@ def _fitting(placed: list[tuple[SetLandmark, Anchor | None]], found: Landmarks, 
         shift_cm = found.ues - anchor.ues_cm if anchor else 0
         moved_cm.pop(command.landmark, None)
         moved_cm[command.landmark] = command.cm + (shift_cm if abs(shift_cm) >= MOVED_CM else 0)
-    while moved_cm:
-        try:
-            move(found, moved_cm, tip_cm)
-            break
-        except HrmError:
-            del moved_cm[next(iter(moved_cm))]
-    return moved_cm
+    if _fits(found, moved_cm, tip_cm):
+        return moved_cm
+    kept: Moves = {}
+    for name, level_cm in reversed(moved_cm.items()):
+        if _fits(found, kept | {name: level_cm}, tip_cm):
+            kept[name] = level_cm
+    return kept
+
+
+def _fits(found: Landmarks, moved_cm: Moves, tip_cm: float) -> bool:
+    try:
+        move(found, moved_cm, tip_cm)
+    except HrmError:
+        return False
+    return True
 
 
 def _main(
@@ -124,7 +130,7 @@ def _main(
     uses = Counter(
         (placement.landmarks, reader.window(entry).field.tip_cm)
         for entry in study.entries.values()
-        if entry.position == position and entry.belongs
+        if entry.position == position and entry.shapes_landmarks
         if (placement := placements[entry.swallow_id]) and placement.landmarks
     )
     # The text of a set breaks a tie, which the order of arrival must not.

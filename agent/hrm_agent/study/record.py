@@ -63,6 +63,11 @@ class Entry(Changeable):
         return not self.held and self.duplicate_of is None
 
     @property
+    def shapes_landmarks(self) -> bool:
+        """A held or excluded swallow may be another patient's, and a duplicate must not speak twice."""
+        return self.belongs and self.choice != "exclude"
+
+    @property
     def is_test(self) -> bool:
         """Whether it is one of the protocol's swallows, good or bad."""
         return self.bolus == "wet" and self.belongs

@@ -7,6 +7,7 @@ from hrm_agent.contract.wire import Received
 from hrm_agent.domain.findings import Reading
 from hrm_agent.study.answers import reread
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.landmarks import read_again
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Entry, Step, Study
 
@@ -55,7 +56,17 @@ def _add(study: Study, received: Received, reader: Reader, now: Moment) -> Step:
     )
     study = study.but(timed_out=study.timed_out or (held and not study.finished), reopened=None)
     reader.learn(received)
-    return reread(study.with_entries(entry), reader, [entry.swallow_id])
+    return (
+        _hold(study, entry, reader) if held else reread(study.with_entries(entry), reader, [entry.swallow_id])
+    )
+
+
+def _hold(study: Study, entry: Entry, reader: Reader) -> Step:
+    """It is read with the other held swallows alone, so the closed study stays just as it was."""
+    held = {each.swallow_id: each for each in (*study.entries.values(), entry) if each.held}
+    apart, outdated = read_again(study.but(entries=held), reader, [entry.swallow_id])
+    study = study.with_entries(*apart.entries.values())
+    return Step(study, [study.result(each.swallow_id) for each in (entry, *outdated)], None)
 
 
 def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> Step:
@@ -76,6 +87,7 @@ def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> St
     if header.position != old.sent_position:
         entry = entry.but(clinician_position=None)
     study = study.but(superseded=[*study.superseded, old]).with_entries(entry)
+    reader.keep_only(study)
     reader.learn(received)
     return reread(study, reader, [entry.swallow_id], announce=old.counted)
 

@@ -97,6 +97,16 @@ def _limits(study: StudyView) -> list[str]:
     for position, count in record.counts.items():
         if count < (needed := record.criteria.needed(position)):
             limits.append(f"{count} of the protocol's {needed} {position} swallows were counted.")
+    for position in record.counts:
+        sets = {
+            str(each.entry.machine.measured.landmarks_cm)
+            for each in study.counted(position)
+            if each.entry.machine.measured
+        }
+        if record.landmarks_cm[position] and len(sets) > 1:
+            limits.append(
+                f"The catheter moved, so the {position} swallows have {len(sets)} sets of landmarks."
+            )
     if record.finish_reason:
         limits.append(f"Reason given for finishing: {record.finish_reason}")
     if record.criteria.borrows_supine_cutoff:
