@@ -57,7 +57,7 @@ def test_an_open_dialog_keeps_to_its_swallow_when_another_arrives(room, page, pa
     room.send(2, patient.swallows[1])
     expect(page.locator(".swallow h2")).to_contain_text("Swallow 2")
     press(page, "Weak")
-    assert room.result(1, revision=2).clinician_type == "weak"
+    assert room.result(1, clinician_type="weak").revision > 1
 
 
 def test_start_finish_reopen_and_conclude(own_room, page, patient):

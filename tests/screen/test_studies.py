@@ -54,7 +54,7 @@ def test_ids_and_notes_stay_text_in_every_view(room, page, patient):
     page.locator("a.slot").first.click()
     expect(page.locator(".swallow h2")).to_contain_text(AWKWARD)
     page.get_by_role("button", name="Exclude").click()
-    assert not room.result(AWKWARD, revision=2).counted
+    assert room.result(AWKWARD, counted=False).notes[0].code == "excluded"
 
     for link in ("All studies", "Open", "Report"):
         assert page.locator("img[src=x]").count() == 0

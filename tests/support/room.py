@@ -61,8 +61,8 @@ class Room:
         wait_until(lambda: self._stored() != before)
         return self.diagnosis()
 
-    def result(self, swallow_id, revision):
-        return Result.model_validate(self._heard("result", swallow_id=str(swallow_id), revision=revision))
+    def result(self, swallow_id, **fields):
+        return Result.model_validate(self._heard("result", swallow_id=str(swallow_id), **fields))
 
     def diagnosis(self):
         """The latest one, as the console heard it."""
