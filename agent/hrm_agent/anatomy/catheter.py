@@ -5,14 +5,13 @@ import numpy as np
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.signals import held, pulses
 from hrm_agent.anatomy.swallows import find_swallows
+from hrm_agent.anatomy.throat import COUGH_TIMES
 from hrm_agent.anatomy.ues import find_ues
 from hrm_agent.chicago.thresholds import FRONT_MMHG
 from hrm_agent.domain.pressures import RATE_HZ
 
 _END_SHARE = 0.3
 """The throat lies within this share of the catheter from one of its ends."""
-_COUGH_TIMES = 1.5
-"""A cough shows in the middle of the catheter, and up to this many times as much at its ends."""
 _PULSE_HALF_S = 0.6
 _PULSE_MMHG, _PULSE_TIMES = 25, 3
 """The pharynx gives a brief pulse of this much, and of this many times any in the stomach."""
@@ -48,12 +47,12 @@ def is_reversed(field: Field) -> bool:
 def _pulses_mmhg(field: Field) -> tuple[float, float]:
     ends_and_middle = field.pressure[:, [0, len(field.positions_cm) // 2, -1]]
     top, middle, tip = pulses(ends_and_middle, _PULSE_HALF_S).T
-    return (top - _COUGH_TIMES * middle).max(), (tip - _COUGH_TIMES * middle).max()
+    return (top - COUGH_TIMES * middle).max(), (tip - COUGH_TIMES * middle).max()
 
 
 def _is_quicker_below(field: Field) -> bool:
     jolts = np.abs(np.diff(field.pressure, 2, axis=0))
-    sharpest = (jolts - _COUGH_TIMES * jolts[:, [len(field.positions_cm) // 2]]).max(axis=0)
+    sharpest = (jolts - COUGH_TIMES * jolts[:, [len(field.positions_cm) // 2]]).max(axis=0)
     end_cm = _END_SHARE * field.tip_cm
     top, bottom = (
         sharpest[field.between(0, end_cm)],
@@ -73,7 +72,7 @@ def _wave_climbs(field: Field) -> bool:
 def tip_is_squeezed(field: Field) -> bool:
     """A wave passes over the last sensor, so that lies in the esophagus or the throat."""
     cough = np.maximum(field.rise[:, field.between(_END_SHARE * field.tip_cm, field.tip_cm)].min(axis=1), 0)
-    return bool(held(field.rise[:, -1] - _COUGH_TIMES * cough, _SQUEEZE_S).max() > _SQUEEZE_MMHG)
+    return bool(held(field.rise[:, -1] - COUGH_TIMES * cough, _SQUEEZE_S).max() > _SQUEEZE_MMHG)
 
 
 def is_curled(field: Field) -> bool:

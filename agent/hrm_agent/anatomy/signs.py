@@ -7,7 +7,7 @@ import numpy as np
 
 from hrm_agent.anatomy.field import BLOCK_S, Field
 from hrm_agent.anatomy.rest import Rest
-from hrm_agent.anatomy.throat import CHEST_CM
+from hrm_agent.anatomy.throat import CHEST_CM, COUGH_TIMES
 from hrm_agent.anatomy.timing import Timing
 from hrm_agent.domain.pressures import Array
 
@@ -61,9 +61,10 @@ def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs
     rested_mmhg, relaxed_mmhg = (
         np.quantile(each, _RELAXED_SHARE, axis=0) for each in (field.pressure[rest.quiet], relaxing)
     )
-    # A cough lifts the whole catheter below the throat, and is no wave.
+    # A cough lifts the whole catheter below the throat, and is no wave. It finds the sphincter relaxed.
     chest = field.below(ues_cm, CHEST_CM)
-    cough = np.maximum((after - rest.usual_mmhg)[:, chest.start :].min(axis=1, keepdims=True), 0)
+    lifted = after - np.minimum(rest.usual_mmhg, relaxed_mmhg)
+    cough = COUGH_TIMES * np.maximum(lifted[:, chest.start :].min(axis=1, keepdims=True), 0)
     resting_mmhg, peak_mmhg = rest.usual_mmhg - rest.chest_mmhg, (after - cough).max(axis=0)
     return Signs(
         resting_mmhg,

@@ -5,7 +5,7 @@ import numpy as np
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.signals import during, highest_near, lowest_near, rows, runs
 from hrm_agent.anatomy.throat import Throat, trace_throat
-from hrm_agent.chicago.thresholds import INTERRUPTED_S, REPEAT_S
+from hrm_agent.chicago.thresholds import INTERRUPTED_S, RAPID_S, REPEAT_S
 from hrm_agent.domain.pressures import RATE_HZ, Array
 
 _SHORTEST_SWALLOW_S = 0.9
@@ -67,6 +67,9 @@ def find_swallows(field: Field, ues_cm: float, expected: bool = False) -> list[f
     clamps_s = [] if throat.sees_pharynx else _clamps_s(throat)
     for start_s in clamps_s:
         if _is_new(start_s, onsets_s, _SQUEEZE_WITHIN_S) and _wave_follows(throat, start_s, _WAVE_MMHG):
+            onsets_s.append(start_s)
+    for start_s, end_s in openings:
+        if _is_new(start_s, onsets_s) and _is_in_a_run(start_s, onsets_s) and _squeeze_follows(throat, end_s):
             onsets_s.append(start_s)
     if onsets_s or not expected:
         return sorted(onsets_s)
@@ -132,6 +135,11 @@ def _opens_fully(throat: Throat, start_s: float, end_s: float) -> bool:
 
 def _follows(start_s: float, known_s: list[float], within_s: float) -> bool:
     return any(0 < start_s - each <= within_s for each in known_s)
+
+
+def _is_in_a_run(start_s: float, known_s: list[float]) -> bool:
+    """Between two swallows this close, an opening is a third, however faint or like a belch it is."""
+    return _follows(start_s, known_s, RAPID_S) and any(0 < each - start_s <= RAPID_S for each in known_s)
 
 
 def _is_repeat(throat: Throat, start_s: float, end_s: float, known_s: list[float]) -> bool:

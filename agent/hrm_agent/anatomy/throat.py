@@ -22,8 +22,8 @@ _FRINGE_CM = 4
 """The pressure of the sphincter fades out over this distance to either side."""
 _CORE_SHARE = 0.5
 """The sensors that hold this share of the highest tone lie within the sphincter."""
-_COUGH_TIMES = 1.5
-"""The throat tightens in a cough, so it feels this many times what the chest does."""
+COUGH_TIMES = 1.5
+"""A cough lifts some sensors, above all in the throat, up to this many times as much as others."""
 _WAVE_TRAVEL_S = 0.1
 """The pharynx's wave reaches its sensors this far apart."""
 _WAVE_HALF_S = 0.8
@@ -55,7 +55,7 @@ def trace_throat(field: Field, ues_cm: float) -> Throat:
     # An open sphincter reads the pressure of the body below it.
     floor = np.maximum(cough + np.median(field.usual_mmhg[chest]), 0)
     sphincter = _sphincter(field, ues_cm) - floor
-    rise = field.rise - _COUGH_TIMES * cough[:, None]
+    rise = field.rise - COUGH_TIMES * cough[:, None]
     # A sensor near the sphincter also feels it clamp, which is no wave.
     nearness = np.maximum(1 - np.abs(field.positions_cm - ues_cm) / _FRINGE_CM, 0)
     own = rise - nearness * np.maximum(rise[:, field.between(ues_cm, ues_cm)], 0)

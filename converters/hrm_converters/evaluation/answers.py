@@ -96,10 +96,11 @@ def learned_answers(
     """`read` stands in for the bundle's own networks. With `errors` they err as much as clinical ones."""
     pictures = [example.picture for study in studies for example in study.examples]
     swallows = read(pictures) if read else [bundle.read(picture) for picture in pictures]
-    remaining, rng = iter(swallows), np.random.default_rng(0)
+    remaining = iter(swallows)
     by_study = [list(islice(remaining, len(study.examples))) for study in studies]
     if errors:
-        by_study = [with_clinical_errors(rng, own) for own in by_study]
+        # Each study has its own seed, so that a change in one leaves the errors of the others alone.
+        by_study = [with_clinical_errors(np.random.default_rng(at), own) for at, own in enumerate(by_study)]
     members: dict[str, list[list[float]]] = {}
     early: dict[int, list[list[float]]] = {length: [] for length in LENGTHS}
     verdicts = []
