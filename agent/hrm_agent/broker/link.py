@@ -29,7 +29,7 @@ _KEEPALIVE_S = 15
 _PATIENCE_S = 10
 _SESSION_NEVER_EXPIRES = 0xFFFFFFFF
 # paho holds whole packets in memory, so the broker is asked for few at a time, and for no huge one.
-_IN_FLIGHT = 4
+_IN_FLIGHT = 2
 _LARGEST_PACKET_BYTES = 32 * 2**20
 
 
