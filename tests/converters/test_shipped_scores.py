@@ -104,12 +104,13 @@ def test_one_swallow_never_makes_the_blend_sure(tables, reader):
     assert tables["Calibration"]["After 1 swallow"][f"{reader} highest probability"] <= 0.9
 
 
-def test_the_blend_is_calibrated_at_every_length(tables):
-    """It is trained for errors of clinical size, so on cleaner readings it must err towards doubt."""
-    rows = tables["Calibration"]
-    assert all(rows[f"After {n} swallows"]["with errors calibration error"] <= 0.05 for n in (3, 7, 10, 15))
-    assert all(rows[f"After {n} swallows"]["learned calibration error"] <= 0.05 for n in (7, 10, 15))
-    assert all(row["learned mean probability"] <= row["learned right"] for row in rows.values())
+@pytest.mark.parametrize("swallows", [3, 7, 10, 15])
+def test_the_blend_is_calibrated_on_clean_readings(tables, swallows):
+    assert tables["Calibration"][f"After {swallows} swallows"]["learned calibration error"] <= 0.05
+
+
+def test_the_blend_is_calibrated_from_the_first_swallow_on_readings_with_errors(tables):
+    assert max(row["with errors calibration error"] for row in tables["Calibration"].values()) <= 0.05
 
 
 def test_both_readers_stand_heavy_noise(tables):

@@ -68,6 +68,13 @@ def blend(members: Mapping[Member, Floats], precision: Mapping[Member, list[floa
 
 
 def with_doubt(probabilities: Floats, swallows: int) -> Floats:
-    """Leaves room for the swallows to have misled, so that no bundle is sure from a few of them."""
-    doubt = _MISLEADING_SHARE / min(swallows, FULL_COUNT)
-    return (1 - doubt) * probabilities + doubt / len(probabilities)
+    """Leaves room for the swallows to have misled, so that no bundle is sure from a few of them.
+
+    It is only a ceiling. A blend that is already unsure is calibrated, and more doubt would make it less so.
+    """
+    ceiling = 1 - _MISLEADING_SHARE / min(swallows, FULL_COUNT)
+    highest, even = float(probabilities.max()), 1 / len(probabilities)
+    if highest <= ceiling:
+        return probabilities
+    kept = (ceiling - even) / (highest - even)
+    return np.asarray(kept * probabilities + (1 - kept) * even)
