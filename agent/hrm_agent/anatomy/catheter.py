@@ -5,7 +5,7 @@ import numpy as np
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.signals import held, pulses
 from hrm_agent.anatomy.swallows import find_swallows
-from hrm_agent.anatomy.throat import COUGH_TIMES
+from hrm_agent.anatomy.throat import COUGH_TIMES, cough_mmhg
 from hrm_agent.anatomy.ues import find_ues
 from hrm_agent.chicago.thresholds import FRONT_MMHG
 from hrm_agent.domain.pressures import RATE_HZ
@@ -71,7 +71,7 @@ def _wave_climbs(field: Field) -> bool:
 
 def tip_is_squeezed(field: Field) -> bool:
     """A wave passes over the last sensor, so that lies in the esophagus or the throat."""
-    cough = np.maximum(field.rise[:, field.between(_END_SHARE * field.tip_cm, field.tip_cm)].min(axis=1), 0)
+    cough = cough_mmhg(field.rise[:, field.between(_END_SHARE * field.tip_cm, field.tip_cm)])
     return bool(held(field.rise[:, -1] - COUGH_TIMES * cough, _SQUEEZE_S).max() > _SQUEEZE_MMHG)
 
 

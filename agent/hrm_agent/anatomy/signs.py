@@ -7,7 +7,7 @@ import numpy as np
 
 from hrm_agent.anatomy.field import BLOCK_S, Field
 from hrm_agent.anatomy.rest import Rest
-from hrm_agent.anatomy.throat import CHEST_CM, COUGH_TIMES
+from hrm_agent.anatomy.throat import CHEST_CM, COUGH_TIMES, cough_mmhg
 from hrm_agent.anatomy.timing import Timing
 from hrm_agent.domain.pressures import Array
 
@@ -64,7 +64,7 @@ def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs
     # A cough lifts the whole catheter below the throat, and is no wave. It finds the sphincter relaxed.
     chest = field.below(ues_cm, CHEST_CM)
     lifted = after - np.minimum(rest.usual_mmhg, relaxed_mmhg)
-    cough = COUGH_TIMES * np.maximum(lifted[:, chest.start :].min(axis=1, keepdims=True), 0)
+    cough = COUGH_TIMES * cough_mmhg(lifted[:, chest.start :])[:, None]
     resting_mmhg, peak_mmhg = rest.usual_mmhg - rest.chest_mmhg, (after - cough).max(axis=0)
     return Signs(
         resting_mmhg,

@@ -47,10 +47,14 @@ class Throat:
     """The rise that the whole body shares."""
 
 
+def cough_mmhg(rise: Array) -> Array:
+    """For each row, the rise that all these sensors share. A cough lifts them all, and a swallow does not."""
+    return np.asarray(np.maximum(rise.min(axis=1), 0))
+
+
 def trace_throat(field: Field, ues_cm: float) -> Throat:
     chest = field.below(ues_cm, CHEST_CM)
-    # A cough lifts the whole catheter, and a swallow does not.
-    cough = np.maximum(field.rise[:, chest.start :].min(axis=1), 0)
+    cough = cough_mmhg(field.rise[:, chest.start :])
     body = np.maximum(field.rise[:, chest].min(axis=1) - cough, 0)
     # An open sphincter reads the pressure of the body below it.
     floor = np.maximum(cough + np.median(field.usual_mmhg[chest]), 0)

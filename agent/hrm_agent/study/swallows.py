@@ -56,9 +56,9 @@ def _add(study: Study, received: Received, reader: Reader, now: Moment) -> Step:
     )
     study = study.but(timed_out=study.timed_out or (held and not study.finished), reopened=None)
     reader.learn(received)
-    return (
-        _hold(study, entry, reader) if held else reread(study.with_entries(entry), reader, [entry.swallow_id])
-    )
+    if held:
+        return _hold(study, entry, reader)
+    return reread(study.with_entries(entry), reader, [entry.swallow_id])
 
 
 def _hold(study: Study, entry: Entry, reader: Reader) -> Step:
