@@ -16,6 +16,7 @@ from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
 from hrm_agent.views.report import render_report, write_report
+from support.swallows import advanced, on_a_long_catheter
 
 # Letter is the shorter and A4 the narrower, less the margins, at 96 pixels an inch.
 PRINTABLE = {"width": 688, "height": 942}
@@ -100,3 +101,14 @@ def test_prints_with_nothing_cut_off(reported, page, paper):
 def test_a_study_with_no_swallow_has_a_report(bundle):
     page = render_report(Study.open("S-2", Criteria("laborie"), bundle.info), {}.__getitem__)
     assert "there is no diagnosis" in page
+
+
+@pytest.mark.parametrize("moved_cm", [0, 3])
+def test_a_catheter_that_was_moved_is_a_technical_limit(bundle, moved_cm):
+    sent = {str(at): advanced(each, moved_cm * (at >= 5)) for at, each in enumerate(on_a_long_catheter())}
+    study, reader = Study.open("S-1", Criteria("medtronic"), bundle.info), Reader(bundle)
+    for swallow_id, each in sent.items():
+        study = take(study, receive("S-1", swallow_id, each.swallow, each.position), reader).study
+    report = render_report(study, lambda swallow_id: sent[swallow_id].swallow)
+    said = re.findall(r"The catheter moved, so the (\w+) swallows have (\d+) sets of landmarks", report)
+    assert said == ([("supine", "2")] if moved_cm else [])
