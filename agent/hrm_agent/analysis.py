@@ -123,5 +123,5 @@ def study_of(source: FileStudy, bundle: Bundle, finish: bool = False) -> Study:
             study = apply(study, message, reader).study
     if study.diagnosis is None:
         # No swallow counts. The reasons still describe what the body did.
-        study = answer(study, bundle, announce=True).study
+        study = answer(study, reader, announce=True).study
     return study

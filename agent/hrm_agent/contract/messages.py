@@ -7,8 +7,9 @@ from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_va
 
 from hrm_agent.domain.findings import LandmarksCm, Learned, Measured, MovableLandmark, Verdict
 from hrm_agent.domain.notes import Note
+from hrm_agent.domain.pressures import MMHG_PER, Unit
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position, SwallowType, System
+from hrm_agent.domain.vocabulary import POSITIONS, SYSTEMS, Bolus, Position, SwallowType, System
 from hrm_agent.errors import HrmError
 
 MAX_MESSAGE_BYTES = 4 * 2**20
@@ -66,7 +67,7 @@ class Incoming(Record):
 
 class Packing(Incoming):
     dtype: Literal["int16", "float32"] = Field(description="Little-endian. In float32, NaN is missing.")
-    scale: float = Field(1, gt=0, description="mmHg = value x scale. int16 must give it.")
+    scale: float = Field(1, gt=0, description="Pressure in `unit` = value x scale. int16 must give it.")
     sensors: int = Field(ge=MIN_SENSORS, le=MAX_SENSORS)
 
 
@@ -91,8 +92,17 @@ class SwallowHeader(Incoming):
         description="Each sensor's distance from the top one. Without it: 36 sensors, 1 cm apart.",
     )
     bolus: Bolus = Field("wet", description="Only wet swallows are counted.")
+    unmarked: bool = Field(False, description="Nobody marked it as wet: it was found from the pressures.")
+    unit: Unit = Field("mmHg", description="Of the pressures, in any letter case.")
+    system: System | None = Field(None, description="The swallow is refused if this is not the study's.")
     recorded_at: Time | None = None
-    replace: bool = Field(False, description="Supersedes the swallow of the same id.")
+    replace: bool = Field(False, description="Supersedes an earlier version of the same swallow.")
+
+    @field_validator("unit", "system", mode="before")
+    @classmethod
+    def _in_any_case(cls, name: object) -> object:
+        spellings = {each.lower(): each for each in (*MMHG_PER, *SYSTEMS)}
+        return spellings.get(name.lower(), name) if isinstance(name, str) else name
 
     @field_validator("sensor_positions_cm")
     @classmethod
@@ -110,7 +120,7 @@ class SwallowMessage(SwallowHeader):
     """One recorded swallow."""
 
     pressure: list[list[float | None]] | Packed = Field(
-        description="mmHg against the atmosphere: one row a sample, top sensor first, null where missing."
+        description="Against the atmosphere: one row a sample, top sensor first, null where missing."
     )
 
 
@@ -172,6 +182,12 @@ class Conclude(BaseCommand):
     text: str = Field(max_length=4000, pattern=r"\S")
 
 
+class ReportLost(BaseCommand):
+    action: Literal["report_lost"]
+    swallow_id: Id | None = Field(None, description="Without it, any number of swallows may be missing.")
+    reason: str | None = Field(None, max_length=500)
+
+
 class Sync(BaseCommand):
     action: Literal["sync"]
 
@@ -182,7 +198,17 @@ class Undo(BaseCommand):
 
 
 Command = Annotated[
-    Start | Choose | SetPosition | SetType | SetLandmark | Finish | Reopen | Conclude | Sync | Undo,
+    Start
+    | Choose
+    | SetPosition
+    | SetType
+    | SetLandmark
+    | Finish
+    | Reopen
+    | Conclude
+    | ReportLost
+    | Sync
+    | Undo,
     Field(discriminator="action"),
 ]
 

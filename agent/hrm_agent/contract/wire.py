@@ -26,7 +26,7 @@ from hrm_agent.contract.messages import (
     SwallowHeader,
     SwallowMessage,
 )
-from hrm_agent.domain.pressures import Floats, Pressures
+from hrm_agent.domain.pressures import MMHG_PER, Floats, Pressures
 from hrm_agent.domain.vocabulary import Bolus, Position
 
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
@@ -87,7 +87,8 @@ def unpack(header: SwallowHeader, packing: Packing, samples: bytes) -> Received:
     if spare:
         raise _invalid("pressure", f"{len(samples)} bytes are not whole rows of {sensors} {packing.dtype}")
     _check_shape(header, rows, sensors)
-    pressure = _in_mmhg(np.frombuffer(samples, dtype).reshape(rows, sensors), packing.scale)
+    values = np.frombuffer(samples, dtype).reshape(rows, sensors)
+    pressure = _in_mmhg(values, packing.scale * MMHG_PER[header.unit])
     positions_cm = np.array(header.sensor_positions_cm or range(sensors), np.float64)
     positions_cm -= positions_cm[0]
     pressure_digest = xxhash.xxh3_128_hexdigest(pressure.data)
@@ -230,7 +231,7 @@ def _packed(pressure: simdjson.Object) -> tuple[Packing, bytes]:
     with _validating("pressure."):
         packing = Packing.model_validate(fields)
     if packing.dtype == "int16" and "scale" not in fields:
-        raise _invalid("pressure.scale", "int16 needs the mmHg of one step, such as 0.1")
+        raise _invalid("pressure.scale", "int16 needs the pressure of one step, such as 0.1")
     if not isinstance(text, str):
         raise _invalid("pressure.base64", "give the samples as base64 text")
     if "\n" in text:

@@ -1,18 +1,27 @@
 """What the two readers say of a swallow and of a study."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import Label, Outcome, Pressurization, SwallowType
+from hrm_agent.domain.vocabulary import OUTCOME_NAMES, Label, Outcome, Pressurization, SwallowType
 
 LandmarkName = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "inversion", "gastric"]
 MovableLandmark = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "gastric"]
 LandmarksCm = dict[LandmarkName, float | None]
 ReviewCode = Literal[
-    "readers_differ", "unsure", "limited", "borderline_irp", "v4_differs", "inconclusive", "prior_surgery"
+    "identity",
+    "implausible",
+    "unmarked",
+    "readers_differ",
+    "unsure",
+    "limited",
+    "borderline_irp",
+    "v4_differs",
+    "inconclusive",
+    "prior_surgery",
 ]
 
 
@@ -93,6 +102,11 @@ class ModelInfo(Record):
     notice: str = Field(description="To be shown wherever the diagnosis is.")
 
 
+def _headline(verdict: dict[str, Any]) -> str | None:
+    outcome = None if verdict["needs_review"] else verdict["measured"].v4
+    return OUTCOME_NAMES[outcome] if outcome else None
+
+
 class Verdict(Record):
     """Both readers' diagnoses of a study, and whether they can be taken as they stand."""
 
@@ -100,4 +114,7 @@ class Verdict(Record):
     measured: Chicago
     needs_review: bool
     review_reasons: list[ReviewReason]
+    headline: str | None = Field(
+        default_factory=_headline, description="The Chicago 4.0 name, where no review is needed."
+    )
     model: ModelInfo

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ Floats = NDArray[np.float32]
 
 RATE_HZ = 10
 """Both readers work at this rate."""
+
+Unit = Literal["mmHg", "kPa", "cmH2O"]
+MMHG_PER: dict[Unit, float] = {"mmHg": 1, "kPa": 7.50062, "cmH2O": 0.735559}
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from hrm_agent.contract.messages import Diagnosis
-from hrm_agent.learned.bundle import Bundle
 from hrm_agent.study.diagnosis import Evidence, diagnose
 from hrm_agent.study.landmarks import read_again
 from hrm_agent.study.reader import Reader
@@ -15,22 +14,20 @@ def reread(study: Study, reader: Reader, changed: Sequence[str], *, announce: bo
     after, outdated = read_again(study, reader, changed)
     announce |= any(after.entries[swallow_id].counted for swallow_id in changed)
     announce |= any(entry.counted != after.entries[entry.swallow_id].counted for entry in outdated)
-    return answer(
-        after, reader.bundle, [*changed, *(entry.swallow_id for entry in outdated)], announce=announce
-    )
+    return answer(after, reader, [*changed, *(entry.swallow_id for entry in outdated)], announce=announce)
 
 
-def answer(study: Study, bundle: Bundle, changed: Iterable[str] = (), *, announce: bool = False) -> Step:
+def answer(study: Study, reader: Reader, changed: Iterable[str] = (), *, announce: bool = False) -> Step:
     """Diagnoses the study anew. Unless `announce` is set, only a diagnosis that differs is published."""
     results = [study.result(swallow_id) for swallow_id in changed]
     last = study.diagnosis
-    if not announce and (last is None or _diagnosis(study, bundle, last.revision) == last):
+    if not announce and (last is None or _diagnosis(study, reader, last.revision) == last):
         return Step(study, results, None)
-    diagnosis = _diagnosis(study, bundle, last.revision + 1 if last else 1)
+    diagnosis = _diagnosis(study, reader, last.revision + 1 if last else 1)
     return Step(study.but(diagnosis=diagnosis), results, diagnosis)
 
 
-def _diagnosis(study: Study, bundle: Bundle, revision: int) -> Diagnosis:
+def _diagnosis(study: Study, reader: Reader, revision: int) -> Diagnosis:
     counted, spoilt = [], []
     for entry in study.entries.values():
         if entry.counted:
@@ -45,7 +42,7 @@ def _diagnosis(study: Study, bundle: Bundle, revision: int) -> Diagnosis:
     verdict = diagnose(
         _evidence(counted),
         study.criteria,
-        bundle,
+        reader.bundle,
         uncounted=_evidence(spoilt),
         limits=limits,
         prior_surgery=study.prior_surgery,
@@ -66,4 +63,6 @@ def _diagnosis(study: Study, bundle: Bundle, revision: int) -> Diagnosis:
 
 
 def _evidence(entries: list[Entry]) -> list[Evidence]:
-    return [Evidence(entry.position, entry.reading, entry.clinician_type) for entry in entries]
+    return [
+        Evidence(entry.position, entry.reading, entry.clinician_type, entry.unmarked) for entry in entries
+    ]

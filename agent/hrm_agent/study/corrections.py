@@ -64,7 +64,7 @@ def apply(study: Study, command: Command, reader: Reader, now: Moment | None = N
         subject.command, messages.SetLandmark | messages.SetPosition | messages.Choose
     ):
         return reread(study, reader, changed, announce=announce)
-    return answer(study, reader.bundle, changed, announce=announce)
+    return answer(study, reader, changed, announce=announce)
 
 
 def _find(study: Study, command_id: str) -> Correction | None:

@@ -20,6 +20,8 @@ class Evidence(NamedTuple):
     position: Position
     reading: Reading
     clinician_type: SwallowType | None = None
+    unmarked: bool = False
+    """Nobody marked it as wet, so it may be dry."""
 
 
 def diagnose(
@@ -29,6 +31,7 @@ def diagnose(
     *,
     uncounted: Sequence[Evidence] = (),
     limits: Sequence[str] = (),
+    doubts: Sequence[ReviewReason] = (),
     prior_surgery: bool = False,
     finished: bool = False,
 ) -> Verdict:
@@ -36,6 +39,7 @@ def diagnose(
 
     `uncounted` are the unusable test swallows, which still show the body where the junction was not crossed.
     `limits` are sentences that say why the study is technically limited.
+    `doubts` are the reasons for review that the readings alone cannot show. They come first.
     """
     primary, secondary = _tally(counted, criteria.primary), _tally(counted, criteria.secondary)
     uncrossed = [each for each in uncounted if _shows_the_body(each.reading)]
@@ -51,7 +55,7 @@ def diagnose(
         limits.append(f"Only {primary.total} {criteria.primary} counted, of at least {MIN_PRIMARY_SWALLOWS}.")
     if body.total:
         limits.append(f"The catheter did not cross the junction in {body.total} of the swallows.")
-    reasons = list(_doubts(blend, chicago, primary, criteria))
+    reasons = [*doubts, *_doubts(blend, chicago, primary, criteria)]
     if v4 and v4.doubt:
         reasons.append(ReviewReason(code="inconclusive", message=v4.doubt))
     if limits:

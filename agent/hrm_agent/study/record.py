@@ -38,6 +38,7 @@ class Entry(Changeable):
     recorded_at: datetime | None
     machine: Reading
     """The readings by the study's own landmarks, before any correction."""
+    unmarked: bool = False
     duplicate_of: str | None = None
     held: bool = False
     """It came after the study had closed."""

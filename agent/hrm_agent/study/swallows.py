@@ -48,6 +48,7 @@ def _add(study: Study, received: Received, reader: Reader, now: Moment) -> Step:
         pressure_digest=received.pressure_digest,
         sent_position=header.position,
         bolus=header.bolus,
+        unmarked=header.unmarked,
         arrived=now,
         recorded_at=header.recorded_at,
         machine=_UNREAD,
@@ -79,6 +80,7 @@ def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> St
         pressure_digest=received.pressure_digest,
         sent_position=header.position,
         bolus=header.bolus,
+        unmarked=header.unmarked,
         revision=old.revision + 1,
     )
     if received.pressure_digest != old.pressure_digest:
