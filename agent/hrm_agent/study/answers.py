@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from hrm_agent.contract.messages import Diagnosis
+from hrm_agent.domain.findings import ReviewReason
 from hrm_agent.study.diagnosis import Evidence, diagnose
 from hrm_agent.study.landmarks import read_again
+from hrm_agent.study.plausibility import implausible
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Entry, Step, Study
 
@@ -45,6 +47,7 @@ def _diagnosis(study: Study, reader: Reader, revision: int) -> Diagnosis:
         reader.bundle,
         uncounted=_evidence(spoilt),
         limits=limits,
+        doubts=[ReviewReason(code="implausible", message=odd)] if (odd := implausible(study, reader)) else [],
         prior_surgery=study.prior_surgery,
         finished=study.finished,
     )
