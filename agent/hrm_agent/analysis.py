@@ -72,7 +72,8 @@ def analyze(
     )
     with _in_use:
         study = study_of(source, _load(Path(models) if models else None), finish)
-    pressures = {swallow_id: each.swallow for swallow_id, each in source.swallows.items()}
+    sent = {each.digest: each.swallow for each in source.messages if isinstance(each, Received)}
+    pressures = {swallow_id: sent[entry.digest] for swallow_id, entry in study.entries.items()}
     page = Path(report) if report else None
     if page:
         from hrm_agent.views.report import write_report
@@ -84,7 +85,10 @@ def analyze(
     for result in study.results:
         onset_s = result.measured.onset_s if result.measured else pressures[result.swallow_id].onset_s or 0
         swallows.append(
-            TimedResult(**vars(result), at_s=round(source.starts_s[result.swallow_id] + onset_s, 2))
+            TimedResult(
+                **vars(result),
+                at_s=round(source.starts_s[study.entries[result.swallow_id].sent_id] + onset_s, 2),
+            )
         )
     return Analysis(
         file=str(path),

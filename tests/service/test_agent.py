@@ -94,10 +94,10 @@ def test_status_tells_online_stopped_and_offline(agent, client):
 def test_a_late_message_for_an_earlier_study_does_not_take_the_room(broker, agent, client):
     now = datetime.now(UTC)
     earlier = swallows.study("A")
-    client.publish("swallow", earlier[0])
+    client.publish("swallow", earlier[0] | {"recorded_at": (now - timedelta(minutes=9)).isoformat()})
     client.command("B", "start")
     client.publish("swallow", swallows.study("B")[0] | {"recorded_at": now.isoformat()})
-    client.publish("swallow", earlier[1])
+    client.publish("swallow", earlier[1] | {"recorded_at": (now - timedelta(minutes=8)).isoformat()})
     client.publish(
         "swallow", swallows.study("Z")[0] | {"recorded_at": (now - timedelta(hours=1)).isoformat()}
     )

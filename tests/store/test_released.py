@@ -12,6 +12,7 @@ import pytest
 from hrm_agent.store import database
 from hrm_agent.store.archive import Archive
 from support import swallows
+from support.mosquitto import wait_until
 from support.station import AgentProcess, cli
 
 RELEASED = Path(__file__).with_name("released")
@@ -34,15 +35,21 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
         client.command("S", "start")
         client.publish("swallow", swallows.study()[4])
         assert client.next("result")["notes"][0]["code"] == "study_closed"
+        doubted = client.next("diagnosis")
+        assert doubted["review_reasons"][0]["code"] == "identity"
         client.command("S", "conclude", text="Repeat upright.")
         concluded = client.next("diagnosis")
         assert (concluded["measured"], concluded["revision"]) == (
             diagnosis["measured"],
-            diagnosis["revision"] + 1,
+            diagnosis["revision"] + 2,
         )
         assert len(client.heard["result"]) == len(results) + 1
         client.publish("swallow", swallows.study()[3])
-        later = client.next("diagnosis")
+        client.next("result", swallow_id="4")
+        # A seed no longer gives the patient that it gave this release, so the lost swallow may be doubted.
+        client.command("S", "confirm", swallow_ids=[4])
+        later = client.next("diagnosis", lost_swallow_ids=[])
+        wait_until(lambda: agent.log.count("command taken") == 4)
     assert (later["model"], later["counts"]["supine"]) == (diagnosis["model"], 4)
     with Archive(agent.state) as archive:
         now = archive.study("S").results
@@ -53,4 +60,4 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
     assert json.loads(cli("refused", 1, *state).stdout) == {"study_id": "S"}
     assert "Repeat upright." in cli("report", "S", "-o", "-", *state).stdout
     assert cli("export", "--format", "study", "--out", tmp_path, *state).returncode == 0
-    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 6 + 9
+    assert len((tmp_path / "S.jsonl").read_text().splitlines()) == 1 + 6 + 10

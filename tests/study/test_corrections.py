@@ -92,7 +92,12 @@ def test_prior_surgery_asks_for_review(room):
     room.command("start", prior_surgery=True)
     assert "prior_surgery" in doubts(room.send(1))
     assert room.command("start").diagnosis is None
-    assert "prior_surgery" not in doubts(room.command("start", prior_surgery=False))
+    room.command("start", prior_surgery=False)
+    room.command("set_context", dysphagia=True)
+    assert room.study.diagnosis.doubts("prior_surgery")
+    assert "prior_surgery" not in doubts(room.command("set_context", prior_surgery=False, command_id="x"))
+    assert room.study.dysphagia
+    assert "prior_surgery" in doubts(room.command("undo", undoes="x"))
 
 
 def test_a_conclusion_leaves_the_readings_beneath_it(room):
@@ -143,6 +148,7 @@ CORRECTIONS = [
     ("set_landmark", {"swallow_id": 1, "landmark": "transition", "cm": 14}),
     ("finish", {"swallow_ids": [9]}),
     ("reopen", {}),
+    ("confirm", {"swallow_ids": [3]}),
     ("conclude", {"text": "Seen."}),
 ]
 
@@ -157,9 +163,8 @@ def test_undoing_everything_restores_the_study_at_higher_revisions(new_room, cor
         return sum(each.revision for each in (*room.study.results, room.study.diagnosis))
 
     room = new_room()
-    room.fill(2)
-    room.minutes = 40
-    room.send(3)
+    for number, recorded_min in enumerate((0, 1, 40), 1):
+        room.send(number, recorded_min=recorded_min)
     before = findings()
     undos = [("undo", {"undoes": f"c{n}"}) for n in range(len(corrections), 0, -1)]
     for action, fields in corrections + undos:

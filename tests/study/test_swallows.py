@@ -59,7 +59,7 @@ def test_other_content_under_the_same_id_is_a_conflict(room, other):
 def test_a_replacement_supersedes_and_the_original_cannot_come_back(room):
     room.send(1)
     original = room.study.entries["1"]
-    step = room.send(1, simulated()[1], replace=True)
+    step = room.send(1, drifted(1, 9), replace=True)
     assert (step.results[0].revision, step.diagnosis.revision, step.diagnosis.counts["supine"]) == (2, 2, 1)
     assert step.results[0].measured != original.reading.measured
     assert room.study.superseded == [original]
@@ -82,7 +82,7 @@ def test_the_same_pressures_under_a_new_id_are_not_counted(room):
     assert (step.results[0].counted, codes(step)[0], step.diagnosis) == (False, "duplicate", None)
     room.send(1, drifted(1), replace=True)
     assert "duplicate" in codes(room.send(3, simulated()[0]))
-    assert room.send(2, simulated()[1], replace=True).results[0].counted
+    assert "duplicate" in codes(room.send(2, drifted(1, 2), position="upright", replace=True))
 
 
 @pytest.mark.parametrize("bolus", ["dry", "solid", "mrs", "rdc"])
@@ -104,17 +104,31 @@ def test_upright_swallows_alone_give_no_label(room):
     assert diagnosis.measured.reasons
 
 
-@pytest.mark.parametrize("recorded", [False, True])
 @pytest.mark.parametrize(
     ("before", "gap_min", "counted"), [(3, 29, True), (3, 31, False), (15, 9, True), (15, 11, False)]
 )
-def test_a_study_closes_when_left_idle(room, recorded, before, gap_min, counted):
+def test_a_study_closes_when_left_idle(room, before, gap_min, counted):
     for number in range(1, before + 1):
-        room.send(number, recorded_min=0 if recorded else None)
-    room.minutes = 0 if recorded else gap_min
-    step = room.send(99, drifted(1), recorded_min=gap_min if recorded else None)
+        room.send(number, recorded_min=0)
+    step = room.send(99, drifted(1), recorded_min=gap_min)
     assert step.results[0].counted == counted
     assert ("study_closed" in codes(step)) == room.study.closed == (not counted)
+
+
+@pytest.mark.parametrize(
+    ("before", "gap_min", "doubted"), [(3, 29, False), (3, 31, True), (15, 9, False), (15, 11, True)]
+)
+def test_a_pause_between_arrivals_only_asks_who_it_is(room, before, gap_min, doubted):
+    room.fill(before)
+    room.minutes = gap_min
+    step = room.send(99, drifted(before), position="upright")
+    assert (step.results[0].counted, step.diagnosis.doubts("identity")) == (True, doubted)
+
+
+def test_swallows_that_were_held_count_once_a_delayed_one_has_filled_the_pause(room):
+    steps = [room.send(number, recorded_min=at) for number, at in ((1, 0), (3, 50), (4, 51), (2, 25))]
+    assert [each.results[0].counted for each in steps] == [True, False, False, True]
+    assert (steps[-1].diagnosis.counts["supine"], room.study.closed) == (4, False)
 
 
 def test_a_backlog_is_judged_by_when_it_was_recorded(room):
@@ -133,9 +147,9 @@ def test_a_delayed_swallow_counts_though_the_next_patient_overtook_it(room):
 
 
 def test_the_next_patient_stays_out_of_a_stale_study_until_it_is_reopened(room):
-    room.send(1)
+    room.send(1, recorded_min=0)
     room.minutes = 45
-    assert [room.send(number).results[0].counted for number in (2, 3)] == [False, False]
+    assert [room.send(number, recorded_min=45).results[0].counted for number in (2, 3)] == [False, False]
     assert room.send(1).results[0].counted
     assert room.send(1, drifted(1), replace=True).results[0].counted
     room.minutes = 200
@@ -144,9 +158,10 @@ def test_the_next_patient_stays_out_of_a_stale_study_until_it_is_reopened(room):
     assert [(each.swallow_id, each.counted, each.revision) for each in step.results[:2]] == [
         (each.swallow_id, True, each.revision + 1) for each in held
     ]
-    assert room.send(4).diagnosis.counts["supine"] == 4
+    diagnosis = room.send(4, recorded_min=200).diagnosis
+    assert (diagnosis.counts["supine"], diagnosis.doubts("identity")) == (4, False)
     room.minutes = 231
-    assert not room.send(5).results[0].counted
+    assert not room.send(5, recorded_min=231).results[0].counted
 
 
 def test_a_jump_of_the_calendar_closes_no_study(room):

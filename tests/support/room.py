@@ -26,7 +26,7 @@ def fill(state_dir, like, studies):
         study, cause = archive.study(like), archive.history(like)[0]
     with Store(state_dir) as store, store.transaction():
         for number in range(studies):
-            store.save(study.but(study_id=f"S-{number:04}"), cause, study.opened.time)
+            store.save(study.but(study_id=f"S-{number:04}"), [cause], study.opened.time)
 
 
 class Room:

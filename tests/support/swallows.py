@@ -10,8 +10,8 @@ from hrm_agent.simulator import simulate_study
 
 
 @functools.cache
-def simulated(seed=1, diagnosis="normal"):
-    return simulate_study(seed, diagnosis).swallows
+def simulated(seed=1, diagnosis="normal", supine=10):
+    return simulate_study(seed, diagnosis, supine=supine).swallows
 
 
 @functools.cache

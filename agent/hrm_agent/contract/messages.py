@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from hrm_agent.domain.findings import LandmarksCm, Learned, Measured, MovableLandmark, Verdict
+from hrm_agent.domain.findings import LandmarksCm, Learned, Measured, MovableLandmark, ReviewCode, Verdict
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.pressures import MMHG_PER, Unit
 from hrm_agent.domain.record import Record
@@ -17,9 +17,11 @@ MIN_SENSORS, MAX_SENSORS, STANDARD_SENSORS = 12, 64, 36
 MAX_DURATION_S = 120
 MAX_PRESSURE_MMHG = 100_000
 MAX_SWALLOWS = 200
+MAX_ID_CHARACTERS = 64
 
 Topic = Literal["swallow", "command", "result", "diagnosis", "rejected", "progress", "status", "probe"]
 Stage = Literal["provisional", "incomplete", "final"]
+ConfirmingTest = Literal["barium", "flip"]
 RefusalCode = Literal[
     "too_large",
     "invalid_json",
@@ -56,7 +58,7 @@ def _no_number(value: object) -> object:
     return value
 
 
-_Text = Annotated[str, Field(min_length=1, max_length=64)]
+_Text = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS)]
 Id = Annotated[_Text, BeforeValidator(_as_text, json_schema_input_type=_Text | float)]
 Time = Annotated[AwareDatetime, Field(strict=False), BeforeValidator(_no_number)]
 
@@ -96,6 +98,9 @@ class SwallowHeader(Incoming):
     unit: Unit = Field("mmHg", description="Of the pressures, in any letter case.")
     system: System | None = Field(None, description="The swallow is refused if this is not the study's.")
     recorded_at: Time | None = None
+    waited_s: float | None = Field(
+        None, ge=0, description="In a saved study: how long after the swallow before it this one arrived."
+    )
     replace: bool = Field(False, description="Supersedes an earlier version of the same swallow.")
 
     @field_validator("unit", "system", mode="before")
@@ -135,7 +140,22 @@ class SwallowCommand(BaseCommand):
 
 class Start(BaseCommand):
     action: Literal["start"]
+    prior_surgery: bool | None = Field(None, description="As in `set_context`, but only true counts.")
+
+
+class SetContext(BaseCommand):
+    """Changes only the fields that it names."""
+
+    action: Literal["set_context"]
     prior_surgery: bool | None = Field(None, description="Foregut surgery or dilation.")
+    dysphagia: bool | None = None
+    chest_pain: bool | None = None
+    opioids: bool | None = None
+    confirmed_by: ConfirmingTest | None = Field(None, description="The test that showed an obstruction.")
+
+    @property
+    def context(self) -> dict[str, object]:
+        return self.model_dump(exclude_none=True, exclude={"action", *BaseCommand.model_fields})
 
 
 class Choose(SwallowCommand):
@@ -177,6 +197,26 @@ class Reopen(BaseCommand):
     action: Literal["reopen"]
 
 
+class Confirm(BaseCommand):
+    """These swallows are this patient's. Those that were held or refused for their id now count."""
+
+    action: Literal["confirm"]
+    swallow_ids: list[Id] = Field(max_length=MAX_SWALLOWS)
+    reason: str | None = Field(None, max_length=500)
+
+
+class Move(BaseCommand):
+    action: Literal["move"]
+    swallow_ids: list[Id] = Field(min_length=1, max_length=MAX_SWALLOWS)
+    to_study_id: Id = Field(description="It is opened if need be.")
+
+    @model_validator(mode="after")
+    def _elsewhere(self) -> Self:
+        if self.to_study_id == self.study_id:
+            raise ValueError("to_study_id must be another study")
+        return self
+
+
 class Conclude(BaseCommand):
     action: Literal["conclude"]
     text: str = Field(max_length=4000, pattern=r"\S")
@@ -199,6 +239,9 @@ class Undo(BaseCommand):
 
 Command = Annotated[
     Start
+    | SetContext
+    | Confirm
+    | Move
     | Choose
     | SetPosition
     | SetType
@@ -242,8 +285,12 @@ class Diagnosis(Verdict):
         default_factory=lambda: dict.fromkeys(POSITIONS),
         description="Null until a position has a swallow. After a move, the set that most were read by.",
     )
-    lost_swallow_ids: list[str] = Field(description="Named by `finish`, but never received.")
+    lost_swallow_ids: list[str] = Field(description="Sent, but never received, or refused.")
     conclusion: str | None = Field(description="The physician's own. Show it above the readings.")
+    conclusion_stale: bool = Field(False, description="The readings have changed since it was written.")
+
+    def doubts(self, code: ReviewCode) -> bool:
+        return any(reason.code == code for reason in self.review_reasons)
 
 
 class Rejected(Record):
@@ -252,6 +299,9 @@ class Rejected(Record):
     study_id: str | None = None
     swallow_id: str | None = None
     command_id: str | None = None
+    kept_as: str | None = Field(
+        None, description="The id under which the study keeps the swallow, uncounted."
+    )
     code: RefusalCode
     message: str
 

@@ -7,7 +7,7 @@ import json
 import re
 import threading
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -122,6 +122,11 @@ def receive(
         )
         packing = Packing(dtype="float32", sensors=swallow.pressure.shape[1])
     return unpack(header, packing, swallow.pressure.astype("<f4", copy=False).tobytes())
+
+
+def readdressed(received: Received, **fields: object) -> Received:
+    """With other fields in its header. They must be those on which no reading depends, such as its ids."""
+    return replace(received, header=received.header.model_copy(update=fields))
 
 
 def encode_swallow(received: Received) -> bytes:

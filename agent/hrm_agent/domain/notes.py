@@ -20,7 +20,7 @@ Spoiling = Literal[
 ]
 """The faults that keep a swallow from counting."""
 Fault = Literal[Harmless, Spoiling]
-Standing = Literal["not_wet", "duplicate", "study_closed", "excluded", "included"]
+Standing = Literal["not_wet", "duplicate", "study_closed", "id_taken", "moved", "excluded", "included"]
 """What the study's rules or a clinician made of a swallow, whatever its pressures show."""
 NoteCode = Literal[Fault, Standing]
 

@@ -12,7 +12,7 @@ from hrm_agent.contract.messages import Result
 from hrm_agent.domain.vocabulary import POSITIONS
 from hrm_agent.export.tables import median_irp_mmhg
 from hrm_agent.study.record import Study
-from hrm_agent.views.wording import readings, tally
+from hrm_agent.views.wording import headline, opening, readings, tally
 
 Json = dict[str, Any]
 
@@ -62,17 +62,15 @@ def fhir_bundle(study: Study) -> Json:
 
 def _status(study: Study) -> str:
     """To FHIR, `final` means verified by an authorised person."""
-    if study.stage == "provisional":
+    if study.stage == "provisional" or (study.diagnosis and study.diagnosis.conclusion_stale):
         return "partial"
     return "final" if study.conclusion else "preliminary"
 
 
 def _conclusion(study: Study) -> Iterator[str]:
-    if study.conclusion:
-        yield f"Physician's conclusion: {study.conclusion}"
     if diagnosis := study.diagnosis:
-        if diagnosis.needs_review:
-            yield " ".join(["Needs review.", *(reason.message for reason in diagnosis.review_reasons)])
+        reasons = (reason.message for reason in diagnosis.review_reasons)
+        yield from opening(diagnosis, " ".join([f"{headline(diagnosis)}.", *reasons]))
         yield from (f"{each.title}: {each.name}." for each in readings(diagnosis) if each.value)
         yield " ".join(diagnosis.measured.reasons)
     yield f"Stage: {study.stage}. Counted: {tally(study.counts)}. System: {study.criteria.system}."

@@ -37,6 +37,7 @@ _STUDY_COLUMNS = (
     *(f"median_irp_{position}_mmhg" for position in POSITIONS),
     *(f"blend_{name}" for name in (*_BLEND, "probability")),
     *("reasons", "notices", "report", "model_id", "trained_on", "model_notice"),
+    *("headline", "conclusion_stale"),
 )
 # A spreadsheet set to another locale starts a new cell after a semicolon, even between quotation marks.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
@@ -112,7 +113,7 @@ def _study_cells(study: Study) -> Cells:
     if diagnosis := study.diagnosis:
         blend = diagnosis.blend
         cells |= {
-            "needs_review": diagnosis.needs_review,
+            **_fields(diagnosis, ("headline", "conclusion_stale", "needs_review")),
             "review_reasons": " ".join(reason.message for reason in diagnosis.review_reasons),
             **_fields(diagnosis.measured, _CHICAGO, "measured_"),
             **_fields(blend, _BLEND, "blend_"),

@@ -3,16 +3,16 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import ValidationError
 
 from hrm_agent.chicago.criteria import Criteria
-from hrm_agent.contract.messages import Command
-from hrm_agent.contract.wire import Received, decode_command, decode_swallow, encode_swallow
+from hrm_agent.contract.messages import Command, Confirm, Finish, Move
+from hrm_agent.contract.wire import Received, decode_command, decode_swallow, encode_swallow, readdressed
 from hrm_agent.domain.record import Record
 from hrm_agent.errors import HrmError
+from hrm_agent.study.record import Study
 
 # Inside a JSON string, the quotation marks would be escaped.
 _TELLING_KEY = re.compile(r'"(hrm_agent_study|action)"\s*:')
@@ -50,7 +50,7 @@ def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
 
 def renamed(message: Received | Command, new_id: str) -> Received | Command:
     if isinstance(message, Received):
-        return replace(message, header=message.header.model_copy(update={"study_id": new_id}))
+        return readdressed(message, study_id=new_id)
     return message.model_copy(update={"study_id": new_id})
 
 
@@ -60,10 +60,22 @@ def starts_s(swallows: dict[str, Received]) -> dict[str, float]:
     return dict(zip(swallows, itertools.accumulate(durations_s, initial=0.0), strict=False))
 
 
-def lines(criteria: Criteria, history: Iterable[Received | Command]) -> Iterator[str]:
-    yield _Head(hrm_agent_study=1, criteria=criteria).model_dump_json()
+def lines(study: Study, history: Iterable[Received | Command]) -> Iterator[str]:
+    """The swallows that were moved to another study are in that study's file alone."""
+    yield _Head(hrm_agent_study=1, criteria=study.criteria).model_dump_json()
+    by_id, gone = (
+        study.waits_s,
+        {each.result.swallow_id for each in study.moved} - {*study.entries, *study.lost},
+    )
+    waits_s = {each.digest: by_id[each.swallow_id] for each in (*study.superseded, *study.entries.values())}
     for message in history:
         if isinstance(message, Received):
-            yield encode_swallow(message).decode()
-        else:
+            # The pauses are kept as they were timed, since the calendar may have jumped between arrivals.
+            yield encode_swallow(
+                readdressed(message, waited_s=round(waits_s.get(message.digest, 0), 3))
+            ).decode()
+        elif isinstance(message, Finish | Confirm) and message.swallow_ids:
+            swallow_ids = [each for each in message.swallow_ids if each not in gone]
+            yield message.model_copy(update={"swallow_ids": swallow_ids}).model_dump_json(exclude_none=True)
+        elif not isinstance(message, Move):
             yield message.model_dump_json(exclude_none=True)

@@ -79,7 +79,7 @@ class Feed:
         drawn_at, drawn = 0.0, ""
         try:
             while True:
-                message: dict[str, object] = {"broker": self._agent.connected}
+                message: dict[str, object] = {"broker": self._agent.connected, "healthy": self._agent.healthy}
                 if stale.is_set() or time.monotonic() - drawn_at > _REDRAW_S:
                     stale.clear()
                     values = self._procedure.values(query)

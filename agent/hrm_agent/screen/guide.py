@@ -26,7 +26,8 @@ class Guide:
 
 def next_step(study: StudyView | None, refusal: tuple[Rejected, Moment] | None) -> Guide:
     guide = _protocol(study)
-    if refusal is None:
+    # A swallow that the study kept speaks for itself.
+    if refusal is None or (study and refusal[0].kept_as and refusal[0].study_id == study.id):
         return guide
     (rejected, at), now = refusal, Moment.now()
     age_s = now.seconds_since(at)
@@ -63,4 +64,9 @@ def _protocol(study: StudyView | None) -> Guide:
         if spoilt or not told.closed:
             detail = f"Swallow {latest.id} does not count. {latest.notes[0].message}"
             explains = latest.id
+    if record.suspects and explains is None:
+        spoilt, detail = (
+            True,
+            "Some swallows may be another patient's. Compare the study id with the console's.",
+        )
     return Guide(told.next_step, detail, spoilt, told.next_position, told.offer_finish, explains)

@@ -7,12 +7,18 @@ from hrm_agent.chicago.thresholds import INTERVAL_S
 from hrm_agent.errors import HrmError
 from hrm_agent.screen.guide import Guide, next_step
 from hrm_agent.service.agent import Agent
+from hrm_agent.service.room import Stray
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.record import Entry
 from hrm_agent.views.plot import Plot, draw
 from hrm_agent.views.study import StudyView, plot_key
 
 _KEPT_PLOTS = 32
+_STRAY_SHOWN_S = 120
+
+
+def _recent(stray: Stray | None) -> Stray | None:
+    return stray if stray and Moment.now().seconds_since(stray.entry.arrived) < _STRAY_SHOWN_S else None
 
 
 class Procedure:
@@ -52,6 +58,7 @@ class Procedure:
             "past": past,
             "guide": guide,
             "warnings": agent.warnings,
+            "stray": None if past else _recent(agent.stray),
             "closed": record is not None and record.closed_by(Moment.now()),
             "INTERVAL_S": INTERVAL_S,
             "swallow": None,

@@ -48,7 +48,12 @@ def application(agent: Agent, access: Access, uncovered: bool) -> web.Applicatio
     async def screen(request: web.Request) -> web.Response:
         values = procedure.values(request.query)
         page = render(
-            "procedure.html", **values, broker=agent.connected, beat_ms=1000 * BEAT_S, uncovered=uncovered
+            "procedure.html",
+            **values,
+            broker=agent.connected,
+            healthy=agent.healthy,
+            beat_ms=1000 * BEAT_S,
+            uncovered=uncovered,
         )
         return html(page, 404 if values["pinned"] is not None and values["study"] is None else 200)
 

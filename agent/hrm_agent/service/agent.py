@@ -24,6 +24,7 @@ from hrm_agent.learned.bundle import Bundle
 from hrm_agent.service.alarms import Alarms
 from hrm_agent.service.connector import Connector, StationTaken
 from hrm_agent.service.metrics import Metrics
+from hrm_agent.service.room import Stray
 from hrm_agent.service.settings import Settings
 from hrm_agent.service.systemd import Notifier
 from hrm_agent.service.upkeep import Upkeep
@@ -99,6 +100,10 @@ class Agent:
     @property
     def current(self) -> Study | None:
         return self._worker.current
+
+    @property
+    def stray(self) -> Stray | None:
+        return self._worker.room.stray
 
     @property
     def warnings(self) -> list[Alarm]:
@@ -194,7 +199,7 @@ class Agent:
         self, topic: str, payload: bytes, retained: bool = False, from_screen: bool = False
     ) -> Handled | None:
         """Commits, then publishes. None if the store could not be written."""
-        started = time.monotonic()
+        started, before = time.monotonic(), self.current
         try:
             outcome = self._worker.handle(topic, payload, retained=retained, from_screen=from_screen)
         except StoreUnavailable as error:
@@ -205,7 +210,7 @@ class Agent:
                 self._link.publish(each.topic, each.payload, receipt=each.number)
             os.sched_yield()  # A broker on this box is often woken on this core, behind the chores below.
         study = outcome.step.study if outcome.step else None
-        if study and study is self.current:
+        if self.current is not before or (study and study is self.current and not outcome.rejected):
             self._publish_progress()
         self._quiet_since = time.monotonic()
 

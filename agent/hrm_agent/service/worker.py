@@ -1,24 +1,24 @@
 """Turns one message into one commit: the raw swallow, the changed study and the answers to publish."""
 
+import contextlib
 import traceback
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import structlog
 
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract import wire
-from hrm_agent.contract.messages import MAX_MESSAGE_BYTES, Command, Refused, Rejected, Reopen, Start
+from hrm_agent.contract.messages import MAX_MESSAGE_BYTES, Command, Refused, Rejected
+from hrm_agent.service.intake import Change, Intake
+from hrm_agent.service.room import Room
 from hrm_agent.store.database import StoreDamaged, StoreUnavailable
 from hrm_agent.store.folder import StateFolder
 from hrm_agent.store.shelf import Shelf
 from hrm_agent.store.writer import Outgoing, Store
 from hrm_agent.study.clock import Moment
-from hrm_agent.study.corrections import apply
-from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Step, Study
-from hrm_agent.study.swallows import take
 
 MOST_CRASHES = 3
 
@@ -29,19 +29,28 @@ log = structlog.get_logger()
 class Handled:
     outgoing: list[Outgoing]
     step: Step | None = None
+    """For the message's own study. A refused swallow may have one too, since its study shows the loss."""
     rejected: Rejected | None = None
     changed: bool = False
 
 
 class Worker:
     def __init__(self, folder: StateFolder, store: Store, shelf: Shelf, criteria: Criteria) -> None:
-        self._folder, self._store, self._shelf, self._criteria = folder, store, shelf, criteria
-        self.current: Study | None = None
-        """The study that the room is on."""
+        self._folder, self._store = folder, store
+        self.intake = Intake(store, shelf, criteria)
+        self.room = Room()
         self.delivered: list[int] = []
         """Outbox rows that the broker has taken. They go with the next commit."""
-        self._reading: tuple[str, Reader] | None = None
         self.refresh()
+        self._undo_rewinding()
+
+    @property
+    def current(self) -> Study | None:
+        return self.room.study
+
+    @current.setter
+    def current(self, study: Study | None) -> None:
+        self.room = Room(study)
 
     def refresh(self) -> None:
         if self._store.changed_elsewhere():
@@ -52,29 +61,34 @@ class Worker:
         self, topic: str, payload: bytes, *, retained: bool = False, from_screen: bool = False
     ) -> Handled:
         """Raises StoreUnavailable, having changed nothing, if the commit fails."""
-        now = Moment.now()
+        now, refusal, changes = Moment.now(), None, []
         with self._store.transaction():
             self.refresh()
-            current = self.current
+            room = self.room
             try:
-                message, before, step = self._read(topic, payload, retained, now)
+                with self._watched(payload):
+                    message = _decode(topic, payload, retained)
+                    changes = self.intake.changes(message, room.study, now)
+                room, refusal = room.after(message, changes, now), changes[0].step.refusal
             except Refused as refused:
-                rejected = wire.rejection(refused, payload)
-                # The screen shows its own refusals, and the console never sent that message.
-                outcome = Handled(
-                    [] if from_screen else self._refuse(topic, payload, rejected, now), None, rejected
-                )
-            else:
-                outcome = self._record(message, before, step, now)
-                if current and current.study_id == step.study.study_id:
-                    current = step.study
-                elif _takes_the_room(message, before, step.study, current, now):
-                    current = step.study
-                    self._store.set_fact("current", current.study_id)
+                refusal = refused
+            rejected = wire.rejection(refusal, payload) if refusal else None
+            if rejected and changes:
+                rejected = rejected.model_copy(update={"kept_as": changes[0].step.results[0].swallow_id})
+            elif rejected and topic == "swallow":
+                with contextlib.suppress(Refused), _contained():
+                    changes = self.intake.loss(rejected, room.study, now)
+                    room = room.updated(changes)
+            # The screen shows its own refusals, and the console never sent that message.
+            outgoing = [self._refuse(topic, payload, rejected, now)] if rejected and not from_screen else []
+            outgoing += self._record(changes, now)
+            if room.study and not (self.current and self.current.study_id == room.study.study_id):
+                self._store.set_fact("current", room.study.study_id)
             self._store.dequeue(self.delivered)
         self.delivered.clear()
-        self.current = current
-        return outcome
+        self.room = room
+        own = changes[0] if changes else None
+        return Handled(outgoing, own.step if own else None, rejected, bool(own and own.causes))
 
     def tidy(self) -> None:
         if self.delivered:
@@ -82,15 +96,17 @@ class Worker:
                 self._store.dequeue(self.delivered)
             self.delivered.clear()
 
-    def _read(
-        self, topic: str, payload: bytes, retained: bool, now: Moment
-    ) -> tuple[wire.Received | Command, Study | None, Step]:
-        if retained:
-            raise Refused(
-                "retained",
-                f"A retained {topic} would come back for the next patient. "
-                "Publish it without the retain flag, and clear the topic with an empty retained message.",
-            )
+    def _undo_rewinding(self) -> None:
+        """After a restore the consoles hold answers for the room's study that the store has taken back."""
+        stored = self.current
+        if stored and (study := stored.above(self._store.revision_floor(stored.study_id))) is not stored:
+            with self._store.transaction():
+                self._record([Change(stored, Step(study, study.results, study.diagnosis), [])], Moment.now())
+            self.current = study
+
+    @contextlib.contextmanager
+    def _watched(self, payload: bytes) -> Iterator[None]:
+        """Counts the times that the agent dies over this message, and in the end refuses it."""
         crashes = self._folder.begin_reading(payload)
         try:
             if crashes >= MOST_CRASHES:
@@ -99,71 +115,54 @@ class Worker:
                     f"The agent crashed {crashes} times while reading this message, so it was set aside. "
                     "`hrm-agent refused` recovers it.",
                 )
-            message = wire.decode_swallow(payload) if topic == "swallow" else wire.decode_command(payload)
-            study_id, current = message.study_id, self.current
-            before = current if current and current.study_id == study_id else self._store.study(study_id)
-            if before is None and not isinstance(message, wire.Received | Start):
-                raise Refused("unknown_study", "study_id: this station has no such study.")
-            study = before or Study.open(study_id, self._criteria, self._shelf.newest.info, now)
-            reader = self._reader_of(study)
-            if isinstance(message, wire.Received):
-                return message, before, take(study, message, reader, now)
-            return message, before, apply(study, message, reader, now)
-        except (Refused, StoreDamaged, StoreUnavailable):
-            raise
-        except Exception as error:
-            # An exception's text may quote pressures, so only its kind and place are logged.
-            frames = [
-                f"{Path(each.filename).name}:{each.lineno}"
-                for each in traceback.extract_tb(error.__traceback__)
-            ]
-            log.error("message could not be read", error=type(error).__name__, frames=frames)
-            raise Refused(
-                "internal_error",
-                "A fault in the agent kept it from reading this. `hrm-agent refused` recovers it.",
-            ) from None
+            with _contained():
+                yield
         finally:
             self._folder.end_reading(payload)
 
-    def _reader_of(self, study: Study) -> Reader:
-        """Only the last study's is kept. Any other starts again from the stored pressures."""
-        bundle = self._shelf.bundle_of(study)
-        if not self._reading or self._reading[0] != study.study_id or self._reading[1].bundle is not bundle:
-            self._reading = study.study_id, Reader(bundle, partial(self._store.swallow, study.study_id))
-        return self._reading[1]
+    def _record(self, changes: Sequence[Change], now: Moment) -> list[Outgoing]:
+        store, outgoing = self._store, []
+        for stored, step, causes, forgotten in changes:
+            study_id = step.study.study_id
+            if forgotten:
+                store.forget(step.study, forgotten)
+            if step.study is not stored:
+                store.save(step.study, causes, now.time)
+            outgoing += [store.enqueue(study_id, "result", each.model_dump_json()) for each in step.results]
+            if step.diagnosis:
+                outgoing.append(store.enqueue(study_id, "diagnosis", step.diagnosis.model_dump_json()))
+        return outgoing
 
-    def _record(
-        self, message: wire.Received | Command, before: Study | None, step: Step, now: Moment
-    ) -> Handled:
-        study, store = step.study, self._store
-        if study is not before:
-            store.save(study, message, now.time)
-        outgoing = [store.enqueue(study.study_id, "result", each.model_dump_json()) for each in step.results]
-        if step.diagnosis:
-            outgoing.append(store.enqueue(study.study_id, "diagnosis", step.diagnosis.model_dump_json()))
-        return Handled(outgoing, step, changed=study is not before)
-
-    def _refuse(self, topic: str, payload: bytes, rejected: Rejected, now: Moment) -> list[Outgoing]:
+    def _refuse(self, topic: str, payload: bytes, rejected: Rejected, now: Moment) -> Outgoing:
         if len(payload) <= MAX_MESSAGE_BYTES:
             self._store.keep_refused(topic, payload, rejected, now.time)
-        return [
-            self._store.enqueue(rejected.study_id, "rejected", rejected.model_dump_json(exclude_none=True))
+        return self._store.enqueue(rejected.study_id, "rejected", rejected.model_dump_json(exclude_none=True))
+
+
+def _decode(topic: str, payload: bytes, retained: bool) -> wire.Received | Command:
+    if retained:
+        raise Refused(
+            "retained",
+            f"A retained {topic} would come back for the next patient. "
+            "Publish it without the retain flag, and clear the topic with an empty retained message.",
+        )
+    return wire.decode_swallow(payload) if topic == "swallow" else wire.decode_command(payload)
+
+
+@contextlib.contextmanager
+def _contained() -> Iterator[None]:
+    """Turns a fault in the agent into a refusal, so that the next message is served."""
+    try:
+        yield
+    except (Refused, StoreDamaged, StoreUnavailable):
+        raise
+    except Exception as error:
+        # An exception's text may quote pressures, so only its kind and place are logged.
+        frames = [
+            f"{Path(each.filename).name}:{each.lineno}" for each in traceback.extract_tb(error.__traceback__)
         ]
-
-
-def _takes_the_room(
-    message: wire.Received | Command, before: Study | None, study: Study, current: Study | None, now: Moment
-) -> bool:
-    """Whether the screen and `progress` turn to this study. A late message for an earlier one does not."""
-    if study is before:
-        return False
-    if not isinstance(message, wire.Received):
-        return isinstance(message, Start) or (current is None and isinstance(message, Reopen))
-    if current is None:
-        return True
-    if before is not None:
-        # A reopened study is taken up again, once the room is free.
-        return before.reopened is not None and study.reopened is None and current.closed_by(now)
-    recorded_at = message.header.recorded_at
-    times = [entry.recorded_at for entry in current.entries.values() if entry.recorded_at]
-    return not (recorded_at and times and recorded_at < min(times)) or current.closed_by(now)
+        log.error("message could not be read", error=type(error).__name__, frames=frames)
+        raise Refused(
+            "internal_error",
+            "A fault in the agent kept it from reading this. `hrm-agent refused` recovers it.",
+        ) from None

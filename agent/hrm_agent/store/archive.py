@@ -84,7 +84,7 @@ class Archive:
 
     def received(self, study_id: str, digest: str) -> wire.Received:
         """The first message of the study with this content. Raises KeyError if there is none."""
-        for row in self._query(f"{_HISTORY} AND digest = ? LIMIT 1", study_id, digest):
+        for _, *row in self._query(f"{_HISTORY} AND digest = ? LIMIT 1", study_id, digest):
             return self._received(*row)
         raise KeyError(digest)
 
@@ -95,9 +95,14 @@ class Archive:
         return lambda swallow_id: self.swallow(study.study_id, study.entries[swallow_id].digest)
 
     def history(self, study_id: str) -> list[wire.Received | Command]:
-        """All that changed the study, in order. Arrival stands in for a `recorded_at` that was not given."""
+        """All that changed the study, in order."""
+        return [message for _, message in self.numbered_history(study_id)]
+
+    def numbered_history(self, study_id: str) -> list[tuple[int, wire.Received | Command]]:
         rows = self._query(f"{_HISTORY} ORDER BY number", study_id)
-        return [self._received(*row) if row[0] else wire.decode_command(row[2]) for row in rows]
+        return [
+            (number, self._received(*row) if row[0] else wire.decode_command(row[1])) for number, *row in rows
+        ]
 
     def refusals(self) -> list[Refusal]:
         rows = self._query("SELECT number, arrived_at, topic, rejected FROM refused ORDER BY number")
@@ -105,6 +110,10 @@ class Archive:
             Refusal(number, datetime.fromtimestamp(at, UTC), topic, Rejected.model_validate_json(rejected))
             for number, at, topic, rejected in rows
         ]
+
+    def refused_swallows(self, study_id: str) -> list[Rejected]:
+        rows = self._query("SELECT rejected FROM refused WHERE study_id = ? AND topic = 'swallow'", study_id)
+        return [Rejected.model_validate_json(rejected) for (rejected,) in rows]
 
     def refused_study_ids(self) -> list[str]:
         return [
@@ -138,13 +147,9 @@ class Archive:
         except ValidationError:
             raise database.StoreDamaged(self.path, "a study cannot be read") from None
 
-    def _received(
-        self, digest: str, arrived_at: str, message: bytes, packing: str, samples: bytes
-    ) -> wire.Received:
+    def _received(self, digest: str, message: bytes, packing: str, samples: bytes) -> wire.Received:
         try:
             header = SwallowHeader.model_validate_json(message)
-            if header.recorded_at is None:
-                header = header.model_copy(update={"recorded_at": datetime.fromisoformat(arrived_at)})
             received = wire.unpack(header, Packing.model_validate_json(packing), samples)
         except (ValueError, Refused):
             received = None
@@ -154,6 +159,4 @@ class Archive:
 
 
 _CONTAINS = "instr(lower(study_id), lower(?))"
-_HISTORY = (
-    "SELECT digest, arrived_at, CAST(message AS BLOB), packing, samples FROM history WHERE study_id = ?"
-)
+_HISTORY = "SELECT number, digest, CAST(message AS BLOB), packing, samples FROM history WHERE study_id = ?"

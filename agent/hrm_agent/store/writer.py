@@ -64,12 +64,28 @@ class Store(Archive):
     def set_fact(self, name: str, value: str) -> None:
         self._query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
 
-    def save(self, study: Study, cause: Received | Command, at: datetime) -> None:
+    def save(self, study: Study, causes: Iterable[Received | Command], at: datetime) -> None:
         self._query(
             "INSERT INTO studies (study_id, changed_at, study) VALUES (?, ?, ?) "
             "ON CONFLICT (study_id) DO UPDATE SET changed_at = excluded.changed_at, study = excluded.study",
             *(study.study_id, at.timestamp(), study.model_dump_json()),
         )
+        for cause in causes:
+            self._remember(study.study_id, cause, at)
+
+    def forget(self, study: Study, numbers: Iterable[int]) -> None:
+        """Drops the rows of the history that were moved out of the study, and the refused copies of them."""
+        self._connection.executemany("DELETE FROM history WHERE number = ?", zip(numbers))
+        self._connection.executemany(
+            "DELETE FROM refused WHERE study_id = ?1 "
+            "AND coalesce(json_extract(rejected, '$.kept_as'), json_extract(rejected, '$.swallow_id')) = ?2",
+            [(study.study_id, each.result.swallow_id) for each in study.moved],
+        )
+
+    def revision_floor(self, study_id: str) -> int:
+        return 0
+
+    def _remember(self, study_id: str, cause: Received | Command, at: datetime) -> None:
         row = (
             (cause.digest, cause.header.model_dump_json(), cause.packing.model_dump_json(), cause.samples)
             if isinstance(cause, Received)
@@ -78,7 +94,7 @@ class Store(Archive):
         self._query(
             "INSERT INTO history (study_id, arrived_at, digest, message, packing, samples) "
             "VALUES (?, ?, ?, ?, ?, ?)",
-            *(study.study_id, at.isoformat(), *row),
+            *(study_id, at.isoformat(), *row),
         )
 
     def keep_refused(self, topic: str, payload: bytes, rejected: Rejected, at: datetime) -> None:

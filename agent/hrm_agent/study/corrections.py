@@ -4,7 +4,7 @@ from typing import Any
 
 from hrm_agent.contract import messages
 from hrm_agent.contract.messages import Command, Refused
-from hrm_agent.study.answers import answer, reread
+from hrm_agent.study.answers import answer, readings_digest, reread
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.landmarks import check_landmark, nothing_measured
 from hrm_agent.study.reader import Reader
@@ -14,30 +14,32 @@ MAX_CORRECTIONS = 2000
 
 
 def apply(study: Study, command: Command, reader: Reader, now: Moment | None = None) -> Step:
-    """Raises Refused for an unknown target, or for what cannot be done."""
+    """Raises Refused for an unknown target, or for what cannot be done. A `move` is for `moving.py`."""
     now = now or Moment.now()
-    if earlier := _find(study, command.command_id):
-        if earlier.command != command:
-            raise Refused("conflict", "command_id: another command in this study had this id. Use a new one.")
-        results = [study.result(earlier.swallow_id)] if earlier.swallow_id else []
-        return Step(study, results, study.diagnosis)
+    if step := repeated(study, command):
+        return step
     if isinstance(command, messages.Sync):
-        return Step(study, study.results, study.diagnosis)
-    if len(study.corrections) >= MAX_CORRECTIONS:
-        raise Refused("study_full", f"study_id: a study takes at most {MAX_CORRECTIONS} commands.")
+        gone = [each.result for each in study.moved if each.result.swallow_id not in study.entries]
+        return Step(study, [*study.results, *gone], study.diagnosis)
+    if isinstance(command, messages.Move):
+        raise Refused("not_possible", "action: a move concerns two studies, so only an agent can make it.")
+    check_room(study)
 
+    correction = Correction(command=command, at=now.time, old={})
     if isinstance(command, messages.Undo):
         subject = _undoable(study, command)
-        changes, correction = subject.old, Correction(command=command, at=now.time, old={})
+        changes = subject.old
         log = [each.but(undone_at=now.time) if each is subject else each for each in study.corrections]
     else:
-        correction = Correction(command=command, at=now.time, old={})
         target = study if correction.swallow_id is None else _entry(study, correction.swallow_id)
-        changes = _of_swallow(target, command) if isinstance(target, Entry) else _of_study(study, command)
-        held = [entry.swallow_id for entry in study.entries.values() if entry.held]
+        changes = (
+            _of_swallow(target, command) if isinstance(target, Entry) else _of_study(study, command, reader)
+        )
+        released, confirmed = _vouched_for(study, command)
         subject = correction = correction.but(
             old={name: getattr(target, name) for name in changes},
-            released=held if isinstance(command, messages.Reopen) else [],
+            released=released,
+            confirmed=confirmed,
             anchor=check_landmark(study, reader, command)
             if isinstance(command, messages.SetLandmark)
             else None,
@@ -57,7 +59,8 @@ def apply(study: Study, command: Command, reader: Reader, now: Moment | None = N
         ]
         if "finished" in changes:
             study = study.but(reopened=None if changes["finished"] else now)
-        study, announce = study.but(**changes), not isinstance(subject.command, messages.Start)
+        study = study.but(**changes)
+        announce = not isinstance(subject.command, messages.Start | messages.SetContext | messages.ReportLost)
     study = study.with_entries(*(each.but(revision=each.revision + 1) for each in entries))
     changed = [each.swallow_id for each in entries]
     if subject.released or isinstance(
@@ -65,6 +68,32 @@ def apply(study: Study, command: Command, reader: Reader, now: Moment | None = N
     ):
         return reread(study, reader, changed, announce=announce)
     return answer(study, reader, changed, announce=announce)
+
+
+def repeated(study: Study, command: Command) -> Step | None:
+    """The answer to a command that the study has had before."""
+    if (earlier := _find(study, command.command_id)) is None:
+        return None
+    if earlier.command != command:
+        raise Refused("conflict", "command_id: another command in this study had this id. Use a new one.")
+    return Step(study, [study.result(earlier.swallow_id)] if earlier.swallow_id else [], study.diagnosis)
+
+
+def check_room(study: Study) -> None:
+    if len(study.corrections) >= MAX_CORRECTIONS:
+        raise Refused("study_full", f"study_id: a study takes at most {MAX_CORRECTIONS} commands.")
+
+
+def _vouched_for(study: Study, command: Command) -> tuple[list[str], list[str]]:
+    """The held swallows that the command lets in, and all those that it declares to be this patient's."""
+    if isinstance(command, messages.Confirm):
+        named = [_entry(study, swallow_id) for swallow_id in dict.fromkeys(command.swallow_ids)]
+        return [each.swallow_id for each in named if each.held], [each.swallow_id for each in named]
+    if isinstance(command, messages.Reopen):
+        # The console was told that those under another's id were refused, so they count only by name.
+        held = [each.swallow_id for each in study.entries.values() if each.held and not each.sent_as]
+        return held, list(study.entries)
+    return [], []
 
 
 def _find(study: Study, command_id: str) -> Correction | None:
@@ -107,14 +136,24 @@ def _of_swallow(entry: Entry, command: Command) -> dict[str, Any]:
     return {"choice": None if entry.countable else "include"}
 
 
-def _of_study(study: Study, command: Command) -> dict[str, Any]:
-    if isinstance(command, messages.Finish):
-        announced = study.announced if command.swallow_ids is None else [*dict.fromkeys(command.swallow_ids)]
-        return {"finished": True, "finish_reason": command.reason, "announced": announced}
-    if isinstance(command, messages.Reopen):
-        return {"finished": False, "finish_reason": None, "timed_out": False}
-    if isinstance(command, messages.Conclude):
-        return {"conclusion": command.text}
-    if isinstance(command, messages.Start) and command.prior_surgery not in (None, study.prior_surgery):
-        return {"prior_surgery": command.prior_surgery}
+def _of_study(study: Study, command: Command, reader: Reader) -> dict[str, Any]:
+    held = [each for each in study.entries.values() if each.held]
+    match command:
+        case messages.Finish(swallow_ids=None):
+            return {"finished": True, "finish_reason": command.reason, "announced": study.announced}
+        case messages.Finish(swallow_ids=list(sent)):
+            # The list may be a second patient's, and must not hide what the first one lost.
+            announced = [*dict.fromkeys([*(study.announced if held else ()), *sent])]
+            return {"finished": True, "finish_reason": command.reason, "announced": announced}
+        case messages.Reopen():
+            return {"finished": False, "finish_reason": None, "timed_out": False}
+        case messages.Confirm(swallow_ids=named):
+            waiting = any(not each.sent_as and each.swallow_id not in named for each in held)
+            return {"timed_out": study.timed_out and waiting}
+        case messages.Conclude(text=text):
+            return {"conclusion": text, "concluded_on": readings_digest(study, reader)}
+        case messages.SetContext():
+            return {name: value for name, value in command.context.items() if value != getattr(study, name)}
+        case messages.Start(prior_surgery=True) if not study.prior_surgery:
+            return {"prior_surgery": True}
     return {}

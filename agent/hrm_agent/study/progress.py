@@ -30,8 +30,10 @@ def progress(study: Study) -> Progress:
     stuck = _failed_crossings(tries) >= CROSSING_TRIES
 
     if study.closed:
-        held = any(entry.held for entry in study.entries.values())
+        held = any(each.held and each.swallow_id not in study.confirmed for each in study.entries.values())
         step = "study closed: reopen it, or start a new one" if held else "study finished"
+    elif study.suspects:
+        step = "check that this is the same patient"
     elif wanted is None:
         step = "protocol complete: finish the study"
     elif stuck:

@@ -16,8 +16,9 @@ from hrm_agent.study.record import Entry, Study
 class _Known:
     """What has been worked out for one event."""
 
-    def __init__(self, pressures: Pressures) -> None:
+    def __init__(self, pressures: Pressures, *, keep: bool = False) -> None:
         self.window = Window(pressures)
+        self.pressures = pressures if keep else None
         self.learned: dict[Event, Learned] = {}
         self.readings: dict[bool, tuple[object, Reading]] = {}
         """The last one with and the last one without a physician's landmarks, each with what it came from."""
@@ -32,11 +33,17 @@ class Reader:
         self._known: dict[str, _Known] = {}
 
     def learn(self, received: Received) -> None:
-        self._known[received.digest] = _Known(received.swallow)
+        self._known[received.digest] = _Known(received.swallow, keep=self._stored is None)
 
     def keep_only(self, study: Study) -> None:
         digests = {entry.digest for entry in study.entries.values()}
         self._known = {digest: known for digest, known in self._known.items() if digest in digests}
+
+    def pressures(self, entry: Entry) -> Pressures:
+        """As they came."""
+        pressures = self._stored(entry.digest) if self._stored else self._known[entry.digest].pressures
+        assert pressures is not None
+        return pressures
 
     def window(self, entry: Entry) -> Window:
         return self._of(entry).window

@@ -1,14 +1,26 @@
 """All that is known of a study but its pressures. A change makes a new one, so threads may share it."""
 
+import itertools
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field
 
 from hrm_agent.chicago.criteria import Criteria
-from hrm_agent.contract.messages import Command, Diagnosis, Result, SetLandmark, Stage
+from hrm_agent.contract.messages import (
+    MAX_ID_CHARACTERS,
+    Command,
+    ConfirmingTest,
+    Diagnosis,
+    Refused,
+    ReportLost,
+    Result,
+    SetLandmark,
+    Stage,
+)
 from hrm_agent.domain.findings import LandmarksCm, ModelInfo, MovableLandmark, Reading
 from hrm_agent.domain.notes import Note, Standing
 from hrm_agent.domain.record import Record
@@ -20,6 +32,10 @@ IDLE_LIMIT_S = 30 * 60
 FINAL_IDLE_LIMIT_S = 10 * 60
 
 
+def idle_limit_s(complete: bool) -> float:
+    return FINAL_IDLE_LIMIT_S if complete else IDLE_LIMIT_S
+
+
 class Changeable(Record):
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
@@ -29,19 +45,27 @@ class Entry(Changeable):
     """One swallow of a study."""
 
     swallow_id: str
+    sent_as: str | None = None
+    """The id that it came under, where another swallow had that one."""
     digest: str
     """Of its content. The store keeps the pressures under it."""
     pressure_digest: str
     sent_position: Position
     bolus: Bolus
     arrived: Moment
+    waited_s: float | None = None
+    """Stands in for the time since the last arrival, where it first arrived in another study or store."""
     recorded_at: datetime | None
     machine: Reading
     """The readings by the study's own landmarks, before any correction."""
     unmarked: bool = False
     duplicate_of: str | None = None
     held: bool = False
-    """It came after the study had closed."""
+    """It may be another patient's, since it came after the study had closed or under another's id."""
+    awaited: bool = False
+    """It came under the id of a lost swallow."""
+    expected: bool = False
+    """It was the first after a `reopen`, so a person has accounted for the pause before it."""
     choice: Literal["exclude", "include"] | None = None
     clinician_position: Position | None = None
     clinician_type: SwallowType | None = None
@@ -49,6 +73,10 @@ class Entry(Changeable):
     """The landmarks that a physician placed, for it or for its position."""
     remeasured: Reading | None = None
     revision: int = 1
+
+    @property
+    def sent_id(self) -> str:
+        return self.sent_as or self.swallow_id
 
     @property
     def position(self) -> Position:
@@ -87,6 +115,15 @@ class Entry(Changeable):
         return self.forced or (self.countable and self.choice != "exclude")
 
 
+class Departed(Changeable):
+    """What is left of a swallow that was moved to another study. It holds no reading."""
+
+    result: Result
+    sent_id: str
+    digest: str
+    awaited: bool
+
+
 class Anchor(Record):
     """Where the catheter lay when a physician placed a landmark for a whole position."""
 
@@ -102,19 +139,30 @@ class Correction(Changeable):
     old: dict[str, Any]
     """What the fields that it set, of its swallow or else of the study, held before."""
     released: list[str] = Field(default_factory=list)
-    """The held swallows that a `reopen` let in."""
+    """The held swallows that a `reopen` or a `confirm` let in."""
+    confirmed: list[str] = Field(default_factory=list)
+    """The swallows that it declared to be this patient's."""
     anchor: Anchor | None = None
     undone_at: datetime | None = None
 
     @property
     def swallow_id(self) -> str | None:
-        return getattr(self.command, "swallow_id", None)
+        """Of the swallow that it corrects."""
+        return None if isinstance(self.command, ReportLost) else getattr(self.command, "swallow_id", None)
+
+    def without(self, swallow_ids: Collection[str]) -> "Correction":
+        return self.but(
+            released=[each for each in self.released if each not in swallow_ids],
+            confirmed=[each for each in self.confirmed if each not in swallow_ids],
+        )
 
     @property
     def subjects(self) -> set[tuple[str | None, ...]]:
         """What it changed. Landmarks are worked out from the corrections that stand, so `old` is no guide."""
         if isinstance(self.command, SetLandmark):
             return {(self.swallow_id, self.command.position, "landmarks")}
+        if isinstance(self.command, ReportLost):
+            return {(self.command.swallow_id, self.command.command_id, "lost")}
         return {(self.swallow_id, name) for name in self.old}
 
 
@@ -129,7 +177,12 @@ class Study(Changeable):
     superseded: list[Entry] = Field(default_factory=list)
     corrections: list[Correction] = Field(default_factory=list)
     landmarks_cm: dict[Position, LandmarksCm | None] = Field(default_factory=lambda: dict.fromkeys(POSITIONS))
+    moved: list[Departed] = Field(default_factory=list)
     prior_surgery: bool = False
+    dysphagia: bool | None = None
+    chest_pain: bool | None = None
+    opioids: bool | None = None
+    confirmed_by: ConfirmingTest | None = None
     finished: bool = False
     finish_reason: str | None = None
     announced: list[str] = Field(default_factory=list)
@@ -138,6 +191,12 @@ class Study(Changeable):
     reopened: Moment | None = None
     """Set from a `reopen` to the next swallow."""
     conclusion: str | None = None
+    concluded_on: str | None = None
+    """A digest of the readings that the conclusion was drawn from."""
+    suspects: list[str] = Field(default_factory=list)
+    """The swallows that may be a second patient's, while the diagnosis says so."""
+    revision_floor: int = 0
+    """Revisions up to this were published under its id by a study that has been deleted or rewound."""
     diagnosis: Diagnosis | None = None
     """The last one published. None until a swallow counts, or the study is finished or concluded."""
 
@@ -151,15 +210,79 @@ class Study(Changeable):
         counted = [entry.position for entry in self.entries.values() if entry.counted]
         return {position: counted.count(position) for position in POSITIONS}
 
+    def completed_by(self, entries: Iterable[Entry]) -> bool:
+        counted = [entry.position for entry in entries if entry.counted]
+        return all(counted.count(position) >= self.criteria.needed(position) for position in POSITIONS)
+
     @property
     def stage(self) -> Stage:
-        if all(count >= self.criteria.needed(position) for position, count in self.counts.items()):
+        if self.completed_by(self.entries.values()):
             return "final"
         return "incomplete" if self.finished else "provisional"
 
     @property
     def lost(self) -> list[str]:
-        return [swallow_id for swallow_id in self.announced if swallow_id not in self.entries]
+        """The ids of the swallows that were sent, and that the study either lacks or had to refuse."""
+        named = [*self.announced, *sorted(each.swallow_id for each in self.losses if each.swallow_id)]
+        # What came in place of a lost swallow, and may be another patient's, leaves it lost.
+        here = {each.swallow_id for each in self.entries.values() if not (each.awaited and each.held)}
+        here |= {each.result.swallow_id for each in self.moved if not each.awaited}
+        refused = [
+            each.sent_as
+            for each in self.entries.values()
+            if each.sent_as and each.held and not (each.choice or each.duplicate_of)
+        ]
+        return [*dict.fromkeys([*(each for each in named if each not in here), *refused])]
+
+    @property
+    def losses(self) -> list[ReportLost]:
+        standing = (each.command for each in self.corrections if each.undone_at is None)
+        return [each for each in standing if isinstance(each, ReportLost)]
+
+    @property
+    def confirmed(self) -> set[str]:
+        """The swallows that a person has declared to be this patient's."""
+        standing = (each for each in self.corrections if each.undone_at is None)
+        return {swallow_id for each in standing for swallow_id in (*each.released, *each.confirmed)}
+
+    @property
+    def waits_s(self) -> dict[str, float]:
+        """How long after the swallow before it each one arrived."""
+        entries = list(self.entries.values())
+        return {
+            entry.swallow_id: entry.arrived.seconds_since(last.arrived)
+            if entry.waited_s is None
+            else entry.waited_s
+            for entry, last in zip(entries, entries[:1] + entries, strict=False)
+        }
+
+    def free_id(self, wanted: str, also_taken: Collection[str | None] = ()) -> str:
+        """`wanted` itself if no swallow has it, or else with ~2, ~3 and so on after it."""
+        others = (f"{wanted[: MAX_ID_CHARACTERS - 4]}~{number}" for number in itertools.count(2))
+        candidates = itertools.chain([wanted], others)
+        return next(each for each in candidates if each not in self.entries and each not in also_taken)
+
+    def departed(self, sent_id: str, digest: str) -> Departed | None:
+        return next((each for each in self.moved if (each.sent_id, each.digest) == (sent_id, digest)), None)
+
+    def first_revision(self, swallow_id: str) -> int:
+        published = [each.result.revision for each in self.moved if each.result.swallow_id == swallow_id]
+        return max([self.revision_floor, *published]) + 1
+
+    def above(self, floor: int) -> "Study":
+        """With every revision higher than `floor`. It is the very same object if that has been seen to."""
+        if floor <= self.revision_floor:
+            return self
+
+        def lifted(record: _Revised) -> _Revised:
+            return record.model_copy(update={"revision": max(record.revision, floor + 1)})
+
+        return self.but(
+            revision_floor=floor,
+            entries={swallow_id: lifted(entry) for swallow_id, entry in self.entries.items()},
+            moved=[each.but(result=lifted(each.result)) for each in self.moved],
+            diagnosis=self.diagnosis and lifted(self.diagnosis),
+        )
 
     @property
     def closed(self) -> bool:
@@ -168,10 +291,10 @@ class Study(Changeable):
 
     @property
     def idle_limit_s(self) -> float:
-        return FINAL_IDLE_LIMIT_S if self.stage == "final" else IDLE_LIMIT_S
+        return idle_limit_s(self.stage == "final")
 
     def closed_by(self, now: Moment) -> bool:
-        """Whether a new swallow with no `recorded_at` would be held."""
+        """Whether it is closed, or has stood idle for so long that its patient has gone."""
         arrivals = [entry.arrived for entry in self.entries.values() if not entry.held]
         last = self.reopened or (arrivals[-1] if arrivals else now)
         return self.closed or now.seconds_since(last) > self.idle_limit_s
@@ -216,7 +339,11 @@ class Step:
     study: Study
     results: list[Result]
     diagnosis: Diagnosis | None
+    refusal: Refused | None = None
+    """For a swallow that was kept under another id than its own, which is that of the first result."""
 
+
+_Revised = TypeVar("_Revised", Entry, Result, Diagnosis)
 
 _BOLUS_NAMES: dict[Bolus, str] = {
     "dry": "A dry swallow",
@@ -233,9 +360,14 @@ def _notes(entry: Entry) -> list[Note]:
         said["excluded"] = "Left out by a clinician. Include it to count it again."
     if entry.forced:
         said["included"] = "Counted at a clinician's request, which makes the study technically limited."
-    if entry.held:
+    if entry.held and entry.sent_as:
+        said["id_taken"] = (
+            f"It came as swallow {entry.sent_as}, and the study has another of that name. "
+            "Confirm it if this is the same patient; if not, move it to a study of its own."
+        )
+    elif entry.held:
         said["study_closed"] = (
-            "The study had closed. Reopen it if this is the same patient; if not, start a new study."
+            "The study had closed. Reopen it if this is the same patient; if not, move this to a new study."
         )
     if entry.duplicate_of is not None:
         said["duplicate"] = (

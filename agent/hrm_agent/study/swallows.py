@@ -1,12 +1,14 @@
-"""Takes a swallow into its study: repeats, replacements, duplicates and closed studies."""
+"""Takes a swallow into its study: repeats, replacements, duplicates and ids that are used twice."""
 
-from datetime import datetime
+from dataclasses import replace
 
+from hrm_agent.anatomy.sameness import same_swallow
 from hrm_agent.contract.messages import MAX_SWALLOWS, Refused
 from hrm_agent.contract.wire import Received
 from hrm_agent.domain.findings import Reading
-from hrm_agent.study.answers import reread
+from hrm_agent.study.answers import answer, reread
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.closing import bridged, too_late
 from hrm_agent.study.landmarks import read_again
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Entry, Step, Study
@@ -16,58 +18,110 @@ _UNREAD = Reading(usable=False, notes=[], learned=None, measured=None)
 
 
 def take(study: Study, received: Received, reader: Reader, now: Moment | None = None) -> Step:
-    """Raises Refused for a conflict or a full study."""
+    """Raises Refused for what the study cannot keep. A swallow under another's id is kept, and refused."""
     header, now = received.header, now or Moment.now()
-    old = study.entries.get(header.swallow_id)
-    if old is None:
-        return _add(study, received, reader, now)
-    # The original may come again after its replacement, and must not undo it.
-    versions = [old] if header.replace else [old, *study.superseded]
-    if any((each.swallow_id, each.digest) == (old.swallow_id, received.digest) for each in versions):
-        return Step(study, [study.result(old.swallow_id)], study.diagnosis if old.counted else None)
-    if not header.replace:
+    if header.system not in (None, study.criteria.system):
+        raise Refused(
+            "invalid_field",
+            f"system: the swallow is from a {header.system} system, and the study is read by the IRP limits "
+            f"of {study.criteria.system}. Check the station, and the agent's setting.",
+        )
+    if gone := study.departed(header.swallow_id, received.digest):
+        return Step(study, [gone.result], None)
+    namesakes = [
+        each for each in study.entries.values() if header.swallow_id in (each.swallow_id, each.sent_as)
+    ]
+    if not namesakes:
+        return _add(study, _entry(study, received, now), received, reader)
+    for old in namesakes:
+        # The original may come again after its replacement, and must not undo it.
+        versions = [old] if header.replace else [old, *study.superseded]
+        if any((each.swallow_id, each.digest) == (old.swallow_id, received.digest) for each in versions):
+            return _told(
+                Step(study, [study.result(old.swallow_id)], study.diagnosis if old.counted else None)
+            )
+    for old in namesakes:
+        if not _is_version_of(old, received, reader):
+            continue
+        if header.replace:
+            return _told(_replace(study, old, received, reader))
         raise Refused(
             "conflict",
-            "swallow_id: the study already has this swallow, with other content. "
-            "Set replace to supersede it, or use a new swallow_id, or a new study_id for a new patient.",
+            "swallow_id: the study has another version of this swallow. Set replace to supersede it.",
         )
-    return _replace(study, old, received, reader)
+    entry = _entry(study, received, now, study.free_id(header.swallow_id))
+    return _told(_add(study, entry, received, reader))
 
 
-def _add(study: Study, received: Received, reader: Reader, now: Moment) -> Step:
+def _is_version_of(old: Entry, received: Received, reader: Reader) -> bool:
+    recorded_at = received.header.recorded_at
+    if recorded_at and old.recorded_at and recorded_at != old.recorded_at:
+        return False
+    same_samples = received.pressure_digest == old.pressure_digest
+    return same_samples or same_swallow(reader.pressures(old), received.swallow)
+
+
+def _told(step: Step) -> Step:
+    """The console waits for an answer under the id that it sent, so it also gets a refusal."""
+    entry = step.study.entries[step.results[0].swallow_id]
+    if not (entry.sent_as and entry.held):
+        return step
+    refusal = Refused(
+        "conflict",
+        f"swallow_id: another swallow of the study has this id, so this one is kept as {entry.swallow_id} "
+        "and not counted. Give each swallow an id of its own, and each patient a study_id.",
+    )
+    return replace(step, refusal=refusal)
+
+
+def _entry(study: Study, received: Received, now: Moment, other_id: str | None = None) -> Entry:
     header = received.header
-    awaited = header.swallow_id in study.announced
-    if len(study.entries) >= MAX_SWALLOWS:
-        raise Refused(
-            "study_full", f"study_id: a study holds at most {MAX_SWALLOWS} swallows. Start a new one."
-        )
-    held = not awaited and _too_late(study, header.recorded_at, now)
-    entry = Entry(
-        swallow_id=header.swallow_id,
+    swallow_id = other_id or header.swallow_id
+    return Entry(
+        swallow_id=swallow_id,
+        sent_as=header.swallow_id if other_id else None,
         digest=received.digest,
         pressure_digest=received.pressure_digest,
         sent_position=header.position,
         bolus=header.bolus,
         unmarked=header.unmarked,
         arrived=now,
+        waited_s=header.waited_s,
         recorded_at=header.recorded_at,
         machine=_UNREAD,
-        duplicate_of=_original(received, [*study.entries.values(), *study.superseded]),
-        held=held,
+        duplicate_of=original(received.pressure_digest, [*study.entries.values(), *study.superseded]),
+        awaited=swallow_id in study.lost,
+        expected=study.reopened is not None and not study.closed_by(now),
+        revision=study.first_revision(swallow_id),
     )
-    study = study.but(timed_out=study.timed_out or (held and not study.finished), reopened=None)
+
+
+def _add(study: Study, entry: Entry, received: Received, reader: Reader) -> Step:
+    if len(study.entries) >= MAX_SWALLOWS:
+        raise Refused(
+            "study_full", f"study_id: a study holds at most {MAX_SWALLOWS} swallows. Start a new one."
+        )
     reader.learn(received)
-    if held:
-        return _hold(study, entry, reader)
-    return reread(study.with_entries(entry), reader, [entry.swallow_id])
+    if entry.sent_as or too_late(study, entry, reader):
+        return _hold(study, entry.but(held=True), reader)
+    # A swallow that was refused for its id, and now comes under a new one, must not count twice.
+    copies = [
+        each.but(duplicate_of=entry.swallow_id, revision=each.revision + 1)
+        for each in study.entries.values()
+        if each.sent_as and each.held and each.pressure_digest == entry.pressure_digest
+    ]
+    study, let_in = bridged(study.with_entries(entry, *copies).but(reopened=None))
+    return reread(study, reader, [entry.swallow_id, *let_in, *(each.swallow_id for each in copies)])
 
 
 def _hold(study: Study, entry: Entry, reader: Reader) -> Step:
-    """It is read with the other held swallows alone, so the closed study stays just as it was."""
+    """It is read with the other held swallows alone, so the study's own readings stay just as they were."""
     held = {each.swallow_id: each for each in (*study.entries.values(), entry) if each.held}
     apart, outdated = read_again(study.but(entries=held), reader, [entry.swallow_id])
-    study = study.with_entries(*apart.entries.values())
-    return Step(study, [study.result(each.swallow_id) for each in (entry, *outdated)], None)
+    if not (entry.sent_as or study.finished):
+        study = study.but(timed_out=True, reopened=None)
+    changed = [each.swallow_id for each in (entry, *outdated)]
+    return answer(study.with_entries(*apart.entries.values()), reader, changed)
 
 
 def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> Step:
@@ -83,9 +137,6 @@ def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> St
         unmarked=header.unmarked,
         revision=old.revision + 1,
     )
-    if received.pressure_digest != old.pressure_digest:
-        others = [each for each in study.entries.values() if each is not old]
-        entry = entry.but(duplicate_of=_original(received, others))
     if header.position != old.sent_position:
         entry = entry.but(clinician_position=None)
     study = study.but(superseded=[*study.superseded, old]).with_entries(entry)
@@ -94,24 +145,10 @@ def _replace(study: Study, old: Entry, received: Received, reader: Reader) -> St
     return reread(study, reader, [entry.swallow_id], announce=old.counted)
 
 
-def _original(received: Received, others: list[Entry]) -> str | None:
+def original(pressure_digest: str, others: list[Entry]) -> str | None:
+    """The swallow that already has these pressures. One that was refused for its id has no claim to them."""
     for other in others:
-        if other.pressure_digest == received.pressure_digest and other.duplicate_of is None:
+        refused = other.sent_as and other.held
+        if other.pressure_digest == pressure_digest and other.duplicate_of is None and not refused:
             return other.swallow_id
     return None
-
-
-def _too_late(study: Study, recorded_at: datetime | None, now: Moment) -> bool:
-    if study.finished:
-        return True
-    times = [each.recorded_at for each in study.entries.values() if each.recorded_at and not each.held]
-    if recorded_at is None or not times:
-        return study.closed_by(now)
-    if study.reopened and not study.closed_by(now):
-        return False
-    # Swallows may arrive out of order, so the gap is taken to whichever end of the study is nearer.
-    gap_s = max((recorded_at - max(times)).total_seconds(), (min(times) - recorded_at).total_seconds())
-    # A delayed swallow from before the pause belongs here. One from after it is held with the others.
-    held = [each.recorded_at for each in study.entries.values() if each.held]
-    after_pause = study.timed_out and not all(time and recorded_at < time for time in held)
-    return gap_s > (0 if after_pause else study.idle_limit_s)

@@ -14,7 +14,7 @@ from hrm_agent.domain import vocabulary
 from hrm_agent.domain.findings import LandmarkName, MovableLandmark
 from hrm_agent.views import plot
 from hrm_agent.views.measures import fixed
-from hrm_agent.views.wording import percent
+from hrm_agent.views.wording import STALE, headline, percent
 
 STYLES = Path(__file__).with_name("static")
 LOADER = jinja2.PackageLoader(__package__)
@@ -53,6 +53,7 @@ templates.globals.update(
     thresholds=thresholds,
     vocabulary=vocabulary,
     url=url,
+    STALE=STALE,
     LANDMARK_NAMES=LANDMARK_NAMES,
     MOVABLE=get_args(MovableLandmark),
     COLOURS=plot.COLOURS,
@@ -62,6 +63,7 @@ templates.globals.update(
 templates.filters.update(
     fixed=fixed,
     percent=percent,
+    headline=headline,
     plain="{:g}".format,
     moment=lambda moment: _local(moment, "%Y-%m-%d %H:%M %Z"),
     clock=lambda moment: _local(moment, "%b %d, %H:%M:%S"),

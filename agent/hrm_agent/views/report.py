@@ -17,6 +17,9 @@ from hrm_agent.views.plot import Plot, draw
 from hrm_agent.views.rendering import STYLES, render_in_pieces
 from hrm_agent.views.study import StudyView
 
+OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".txt", ".csv", ".xlsx", ".json", ".png", ".jpg")
+"""A file with one of these endings would not open as the web page that it is."""
+
 
 @dataclass(frozen=True)
 class _Summary:
@@ -57,6 +60,8 @@ def write_report(
     path: Path, study: Study, pressures: Callable[[str], Pressures], *, notices: Sequence[str] = ()
 ) -> None:
     """Only its owner can read a new file."""
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise HrmError("The report is an .html file, so name it so. For a PDF, print that file in a browser.")
     page = render_report(study, pressures, notices=notices)
     try:
         with open(

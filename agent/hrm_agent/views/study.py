@@ -1,5 +1,6 @@
 """A study as the pages speak of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -26,8 +27,18 @@ _CAPTIONS: dict[str, str] = {
     "catheter_position": "catheter",
     "sensor_order": "reversed",
     "study_closed": "held",
+    "id_taken": "id taken",
 }
 """Words that fit under a thumbnail."""
+
+
+_CONTEXT = {
+    "prior_surgery": "prior surgery or dilation",
+    "dysphagia": "dysphagia",
+    "chest_pain": "chest pain",
+    "opioids": "opioids",
+    "confirmed_by": "obstruction on",
+}
 
 
 def plot_key(entry: Entry) -> str:
@@ -125,18 +136,32 @@ class StudyView:
         )
 
     @property
+    def context(self) -> list[str]:
+        """What has been said of the patient. Prior surgery is named only where there was some."""
+        said = {name: getattr(self.record, name) for name in _CONTEXT}
+        return _context_words(said | {"prior_surgery": self.record.prior_surgery or None})
+
+    @property
     def findings(self) -> list[str]:
         return self.record.diagnosis.measured.findings if self.record.diagnosis else []
 
     @property
     def limits(self) -> list[str]:
         reasons = self.record.diagnosis.review_reasons if self.record.diagnosis else []
-        return [each.message for each in reasons if each.code in ("limited", "prior_surgery")]
+        return [
+            each.message
+            for each in reasons
+            if each.code in ("identity", "implausible", "limited", "prior_surgery")
+        ]
 
     @cached_property
     def corrections(self) -> list[Correction]:
         """An undo shows on the correction that it took back."""
-        return [each for each in self.record.corrections if each.subjects]
+        return [
+            each
+            for each in self.record.corrections
+            if each.subjects or isinstance(each.command, messages.Move)
+        ]
 
     @property
     def last_swallow_correction(self) -> Correction | None:
@@ -147,12 +172,23 @@ class StudyView:
         command = correction.command
         if correction.swallow_id is not None:
             return f"Swallow {correction.swallow_id}: {self._swallow_words(correction)}"
-        if isinstance(command, messages.SetLandmark):
-            return f"All {command.position} swallows: {self._swallow_words(correction)}"
-        if isinstance(command, messages.Start):
-            return "Prior surgery or dilation noted" if command.prior_surgery else "Prior surgery withdrawn"
-        if isinstance(command, messages.Finish):
-            return f"Study finished{_because(command.reason)}"
+        match command:
+            case messages.SetLandmark(position=position):
+                return f"All {position} swallows: {self._swallow_words(correction)}"
+            case messages.Start(prior_surgery=prior_surgery):
+                return f"Noted: {_context_words({'prior_surgery': prior_surgery})[0]}"
+            case messages.SetContext():
+                return f"Noted: {', '.join(_context_words(command.context))}"
+            case messages.Finish(reason=reason):
+                return f"Study finished{_because(reason)}"
+            case messages.Confirm(swallow_ids=swallow_ids, reason=reason):
+                return f"Confirmed as this patient's{_because(reason)}: {', '.join(swallow_ids)}"
+            case messages.Move(swallow_ids=swallow_ids, to_study_id=to_study_id):
+                return f"Moved to study {to_study_id}: {', '.join(swallow_ids)}"
+            case messages.ReportLost(swallow_id=swallow_id, reason=reason):
+                return (
+                    f"{f'Swallow {swallow_id}' if swallow_id else 'Swallows'} reported lost{_because(reason)}"
+                )
         return "Study reopened" if isinstance(command, messages.Reopen) else "Conclusion written"
 
     def _swallow_words(self, correction: Correction) -> str:
@@ -167,6 +203,11 @@ class StudyView:
                 return f"{LANDMARK_NAMES[landmark][1].lower()} moved to {cm:g} cm"
             case other:
                 return other.action
+
+
+def _context_words(said: Mapping[str, object]) -> list[str]:
+    wordings: dict[object, str] = {True: "{}", False: "no {}", "barium": "{} barium", "flip": "{} FLIP"}
+    return [wordings[value].format(_CONTEXT[name]) for name, value in said.items() if value in wordings]
 
 
 def _because(reason: str | None) -> str:

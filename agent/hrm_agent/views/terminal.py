@@ -5,7 +5,7 @@ from collections.abc import Callable
 import click
 
 from hrm_agent.contract.messages import Answer, Diagnosis, Progress, Rejected, Result
-from hrm_agent.views.wording import fixed, percent, readings, tally
+from hrm_agent.views.wording import fixed, opening, percent, readings, tally
 
 
 def plain(text: str) -> str:
@@ -48,10 +48,9 @@ def _show_other(answer: Answer) -> None:
 def show_diagnosis(diagnosis: Diagnosis) -> None:
     blend, measured = diagnosis.blend, diagnosis.measured
     click.echo()
-    if diagnosis.conclusion:
-        say(f"Physician's conclusion: {diagnosis.conclusion}", bold=True)
     heading = f"Study {diagnosis.study_id}, {diagnosis.stage} diagnosis ({tally(diagnosis.counts)})"
-    say(f"{heading}: {_headline(diagnosis)}", bold=True)
+    for line in opening(diagnosis, f"{heading}: {_headline(diagnosis)}"):
+        say(line, bold=True)
     *chicago, learned = readings(diagnosis)
     if blend.label:
         say(f"  {learned.title:<16}{blend.name} ({blend.label}, {percent(blend.probabilities[blend.label])})")
@@ -87,9 +86,9 @@ def _show_result(result: Result, again: bool) -> None:
 
 
 def _headline(diagnosis: Diagnosis) -> str:
-    if diagnosis.blend.name is None:
+    if diagnosis.measured.v4 is None:
         return "none can be given"
-    return "needs review" if diagnosis.needs_review else diagnosis.blend.name
+    return diagnosis.headline or "needs review"
 
 
 def say(line: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> None:

@@ -14,6 +14,22 @@ class Stated(NamedTuple):
     name: str | None
 
 
+STALE = "The readings have changed since it was written."
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    return diagnosis.headline or ("Needs review" if diagnosis.needs_review else "No diagnosis")
+
+
+def opening(diagnosis: Diagnosis, summary: str) -> list[str]:
+    """The physician's conclusion leads, unless it is out of date."""
+    if diagnosis.conclusion is None:
+        return [summary]
+    if diagnosis.conclusion_stale:
+        return [summary, f"Physician's earlier conclusion: {diagnosis.conclusion} ({STALE})"]
+    return [f"Physician's conclusion: {diagnosis.conclusion}", summary]
+
+
 def readings(diagnosis: Diagnosis) -> list[Stated]:
     """The three that always stand together."""
     chicago = diagnosis.measured

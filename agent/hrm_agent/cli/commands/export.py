@@ -63,6 +63,6 @@ def command(study_ids: tuple[str, ...], state_dir: Path, layout: str, out: Path)
             for study in studies:
                 write(
                     f"{file_stem(study.study_id)}.jsonl",
-                    saved.lines(study.criteria, archive.history(study.study_id)),
+                    saved.lines(study, archive.history(study.study_id)),
                 )
     click.echo(f"Wrote {len(wanted)} {'study' if len(wanted) == 1 else 'studies'} to {out}")

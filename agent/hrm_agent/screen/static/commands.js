@@ -4,6 +4,8 @@ const dialog = document.querySelector("dialog");
 const toast = document.querySelector("#toast");
 const PATIENCE_MS = 10000;
 let fading;
+// All the dialogs as they were when the first was opened, so that one that leads to another stays on its study.
+let dialogs;
 
 export function say(text, failed = false) {
   const inDialog = failed && dialog.open;
@@ -42,6 +44,13 @@ export async function send(command) {
   }
 }
 
+// The screen has turned to another study. Only a dialog that holds someone's writing stays open, on its own.
+export function leaveDialog() {
+  const fields = [...dialog.querySelectorAll("textarea, input:not([type=checkbox])")];
+  if (!dialog.open || !fields.some((field) => field.value !== field.defaultValue)) dialog.close();
+  else say("The screen has turned to another study. This still concerns the one in the title.", true);
+}
+
 async function act(command, done) {
   const asking = dialog.firstChild;
   const taken = await send(command);
@@ -56,7 +65,8 @@ document.addEventListener("click", ({ target, detail }) => {
   if (detail > 1) return;
   if (button?.dataset.command) act(JSON.parse(button.dataset.command), button.dataset.done);
   else if (button?.dataset.dialog) {
-    const content = document.querySelector(`#app [data-dialog-content="${button.dataset.dialog}"]`);
+    if (!dialog.open) dialogs = document.querySelector("#dialogs").cloneNode(true);
+    const content = dialogs.querySelector(`[data-dialog-content="${button.dataset.dialog}"]`);
     dialog.replaceChildren(...content.cloneNode(true).childNodes);
     dialog.setAttribute("aria-label", dialog.querySelector("h2").textContent);
     if (!dialog.open) dialog.showModal();
@@ -70,7 +80,9 @@ dialog.addEventListener("submit", async (event) => {
   const command = JSON.parse(form.dataset.command);
   for (const field of form.querySelectorAll("[name]")) {
     const value = field.type === "checkbox" ? field.checked : field.value.trim();
-    if (value !== "") command[field.name] = value;
+    if (field.type === "checkbox" && field.hasAttribute("value")) {
+      command[field.name] = [...(command[field.name] ?? []), ...(value ? [field.value] : [])];
+    } else if (value !== "") command[field.name] = value;
   }
   const button = form.querySelector("button");
   button.disabled = true;

@@ -1,5 +1,6 @@
 // Keeps the procedure screen live, and says so plainly when it is not.
 
+import { leaveDialog } from "./commands.js";
 import { cover } from "./cover.js";
 import { resumeDrag } from "./landmarks.js";
 import { morph } from "./morph.js";
@@ -16,13 +17,22 @@ function connect() {
   socket.onopen = () => socket.send(location.search);
   socket.onclose = lose;
   socket.onmessage = ({ data }) => {
-    const { broker, html, wait_s } = JSON.parse(data);
+    const { broker, healthy, html, wait_s } = JSON.parse(data);
     expectBeat();
     body.classList.remove("gone");
     body.classList.toggle("no-broker", !broker);
+    body.classList.toggle("stalled", !healthy);
     if (html) show(html, wait_s);
+    reloadBrokenPlots();
   };
   expectBeat();
+}
+
+// A browser never asks again for a picture that failed to load, as one does while the agent is away.
+function reloadBrokenPlots() {
+  for (const image of app.querySelectorAll("img")) {
+    if (image.complete && !image.naturalWidth) image.setAttribute("src", image.getAttribute("src"));
+  }
 }
 
 function expectBeat() {
@@ -49,11 +59,14 @@ async function retry() {
 function show(html, waitS) {
   const study = () => app.querySelector(".top").dataset.study;
   const current = () => app.querySelector(".slot[aria-current]");
-  const [studyBefore, swallowBefore] = [study(), current()?.href];
+  const doubted = () => app.querySelector('.guide [data-dialog="patient"]');
+  const [studyBefore, swallowBefore, doubtedBefore] = [study(), current()?.href, doubted()];
   const wanted = document.createElement("template");
   wanted.innerHTML = html;
   morph(app, wanted.content);
-  if (study() !== studyBefore) cover(!("uncovered" in body.dataset));
+  if (study() !== studyBefore) leaveDialog();
+  // A second patient may also come under the first one's id.
+  if (study() !== studyBefore || (doubted() && !doubtedBefore)) cover(!("uncovered" in body.dataset));
   if (current()?.href !== swallowBefore) current()?.scrollIntoView({ block: "nearest", inline: "nearest" });
   document.title = app.querySelector(".top").dataset.title;
   resumeDrag();

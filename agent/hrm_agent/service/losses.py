@@ -1,0 +1,51 @@
+"""The swallows that the agent knows to have gone astray, as the commands that tell their study."""
+
+import re
+
+import xxhash
+
+from hrm_agent.contract.messages import Rejected, ReportLost
+from hrm_agent.study.clock import Moment
+from hrm_agent.study.record import Entry, Study
+
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})")
+_BACKLOG_S = 60
+"""The broker has handed over its queue within this time of the agent's return."""
+_LONGEST_GAP = 30
+"""A longer leap in the numbering is the console's own."""
+
+
+def refused(study: Study, rejected: Rejected) -> ReportLost:
+    return _lost(study, rejected.swallow_id, f"refused as {rejected.code}")
+
+
+def skipped(study: Study, entry: Entry, back: Moment | None) -> list[ReportLost]:
+    """The numbers that a new swallow leaps over, if the agent came `back` from an absence at that point.
+
+    A broker whose queue is full drops messages, and tells nobody.
+    """
+    if back is None or not (named := _NUMBERED.fullmatch(entry.swallow_id)):
+        return []
+    prefix, digits = named.groups()
+    found = ((_NUMBERED.fullmatch(each.swallow_id), each) for each in study.entries.values())
+    numbered = {int(name[2]): each for name, each in found if name and name[1] == prefix}
+    last = max((number for number in numbered if number < int(digits)), default=None)
+    if last is None or int(digits) - last > _LONGEST_GAP:
+        return []
+    now = entry.arrived
+    if now.seconds_since(back) > now.seconds_since(numbered[last].arrived) + _BACKLOG_S:
+        return []
+    width = len(digits) if digits.startswith("0") else 0
+    swallow_ids = (f"{prefix}{number:0{width}}" for number in range(last + 1, int(digits)))
+    return [_lost(study, each, "skipped while the agent was away") for each in swallow_ids]
+
+
+def _lost(study: Study, swallow_id: str | None, reason: str) -> ReportLost:
+    command_id = f"lost-{xxhash.xxh3_64_hexdigest(repr(swallow_id).encode())}"
+    return ReportLost(
+        action="report_lost",
+        command_id=command_id,
+        study_id=study.study_id,
+        swallow_id=swallow_id,
+        reason=reason,
+    )
