@@ -64,3 +64,12 @@ def test_a_port_that_is_taken_is_named(room, tmp_path):
     assert refused.returncode != 0
     assert f"cannot listen on {address}" in refused.stderr
     assert "Traceback" not in refused.stderr
+
+
+def test_a_plot_that_failed_to_load_is_fetched_again(room, page, patient):
+    room.send(1, patient.swallows[0])
+    page.route("**/plot.png*", lambda route: route.abort())
+    room.open(page)
+    assert page.locator(".plot img").evaluate("(image) => image.naturalWidth") == 0
+    page.unroute("**/plot.png*")
+    page.wait_for_function("() => [...document.images].every((image) => image.naturalWidth > 0)")

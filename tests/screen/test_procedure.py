@@ -1,6 +1,7 @@
 """The nurse's screen, in Chromium, with a real agent and broker behind it."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -39,7 +40,7 @@ def test_follows_a_whole_study_by_push(room, page, patient):
 
     diagnosis = room.diagnosis()
     expect(page.locator(".verdict.final .stage")).to_contain_text("Final")
-    expect(page.locator(".headline")).to_have_text(diagnosis.blend.name)
+    expect(page.locator(".headline")).to_have_text(diagnosis.headline)
     expect(page.locator(".readers")).to_contain_text(f"Chicago 4.0{OUTCOME_NAMES[diagnosis.measured.v4]}")
     for reason in diagnosis.measured.reasons:
         expect(page.locator(".findings")).to_contain_text(reason)
@@ -86,7 +87,7 @@ def test_a_swallow_that_does_not_count_says_what_to_do(room, page, patient):
 def test_a_refused_message_shows_until_the_next_swallow(room, page, patient):
     room.send(1, patient.swallows[0])
     page.goto(room.url)
-    rejected = room.send(1, patient.swallows[1])
+    rejected = room.send(1, replace(patient.swallows[0], position="upright"))
     expect(page.locator(".guide.attention")).to_contain_text(f"Swallow 1 was refused. {rejected.message}")
     room.send(2, patient.swallows[1])
     expect(page.locator(".guide h2")).to_have_text("8 more supine")
@@ -104,7 +105,7 @@ def test_a_refused_command_hides_neither_a_spoilt_nor_a_lost_swallow(room, page,
     expect(refused(room.study_id)).to_contain_text("A command from the console was refused")
     room.send(2, spoilt("cough")[0])
     expect(refused(room.study_id)).to_contain_text("Swallow 2 does not count")
-    room.send(1, patient.swallows[1])
+    room.send(1, replace(patient.swallows[0], position="upright"))
     expect(refused(room.study_id)).to_contain_text("Swallow 1 was refused")
 
 
@@ -137,12 +138,13 @@ def test_a_thumbnail_opens_until_the_next_swallow_arrives(room, page, patient):
 
 def test_a_late_message_for_an_earlier_study_does_not_switch_it(room, page, patient):
     earlier = room.study_id
-    room.send(1, patient.swallows[0])
+    room.send(1, patient.swallows[0], recorded_at="2026-03-01T09:00:00Z")
     room.study_id = present = f"{earlier}-next"
-    room.send(1, patient.swallows[1])
+    room.send(1, patient.swallows[1], recorded_at="2026-03-01T09:20:00Z")
     room.open(page)
     room.study_id = earlier
-    room.send(2, patient.swallows[2])
+    room.send(2, patient.swallows[2], recorded_at="2026-03-01T09:01:00Z")
+    expect(page.locator(".warning")).to_contain_text(f"Swallow 2 came late for study {earlier}")
     room.command("exclude", swallow_id="1")
     expect(page.locator("h1")).to_have_text(f"Study {present}")
     page.reload()

@@ -41,11 +41,11 @@ class Room:
         page.goto(self.url)
         wait_until(lambda: page.evaluate("true") and heard)
 
-    def send(self, swallow_id, simulated):
+    def send(self, swallow_id, simulated, **more):
         heard = self.client.heard
         results, refusals = len(heard["result"]), len(heard["rejected"])
         sent = {"study_id": self.study_id, "swallow_id": str(swallow_id)}
-        self.client.publish("swallow", message(simulated, **sent))
+        self.client.publish("swallow", message(simulated, **sent, **more))
         answer = self.client.wait(
             lambda: _find(heard["result"][results:] + heard["rejected"][refusals:], **sent)
         )
