@@ -102,6 +102,7 @@ def train(
     from hrm_converters import training
     from hrm_converters.lab import FEWEST_PATIENTS
     from hrm_converters.runs import SHIPPED_WEIGHTS
+    from hrm_converters.splits import LEARNED_FROM
 
     if studies is None:
         studies = _MIXED_IN if data else _STUDIES
@@ -114,7 +115,9 @@ def train(
     trained = training.train(
         out, training.Recipe(studies, epochs, seed, design, weights, _lab(data, labels, Options(**reading)))
     )
-    _print_figures(trained.details | trained.scores)
+    _print_figures(
+        {name: each for name, each in trained.details.items() if name != LEARNED_FROM} | trained.scores
+    )
     click.echo(f"Trained on {trained.trained_on}. Next: hrm-convert quantize {out} --out BUNDLE")
 
 
@@ -185,6 +188,8 @@ def evaluate(
         click.echo(report.json())
     else:
         report.print()
+    if lab:
+        os.umask(0o077)  # The report names studies and their diagnoses.
     html.write(report.html())
     click.echo(f"Wrote {html.name}", err=True)
 

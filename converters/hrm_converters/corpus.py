@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,14 @@ from hrm_agent.domain.vocabulary import (
     SwallowType,
     System,
 )
+from hrm_agent.errors import HrmError
 from hrm_agent.learned.picture import LEVELS, SAMPLES, Picture
-from hrm_converters.splits import SPLITS, Split, Splitter
+from hrm_converters.splits import SPLITS, Split, Splitter, mark_of
 
 Columns = NDArray[Any]
+
+OF_SWALLOW = ("type", "pressurization", "irp_mmhg")
+"""The labels of a swallow that a clinician can give."""
 
 _SWALLOW = np.dtype(
     [
@@ -37,9 +42,19 @@ _SWALLOW = np.dtype(
         ("dci", "f4"),
         ("dl_s", "f4"),
         ("break_cm", "f4"),
+        ("known", "?", len(OF_SWALLOW)),
     ]
 )
-_STUDY = np.dtype([("patient", "i4"), ("system", "i1"), ("label", "i1"), ("split", "i1"), ("simulated", "?")])
+_STUDY = np.dtype(
+    [
+        ("patient", "i4"),
+        ("system", "i1"),
+        ("label", "i1"),
+        ("split", "i1"),
+        ("simulated", "?"),
+        ("known", "?"),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +72,9 @@ class Labels:
     def of(cls, measured: Measured) -> "Labels":
         """For a swallow whose junction was measured."""
         assert measured.irp_mmhg is not None
-        return cls(**{field.name: getattr(measured, field.name) for field in fields(cls)})
+        values = {field.name: getattr(measured, field.name) for field in fields(cls)}
+        # A failed swallow has no break, and neither its type nor its training depends on one.
+        return replace(cls(**values), break_cm=measured.break_cm or 0.0)
 
 
 @dataclass(frozen=True)
@@ -69,6 +86,8 @@ class Example:
     """What the measured reader made of it. A corpus does not keep this."""
     truth: Measured | None = None
     """All that the simulator knows of it. Nor does a corpus keep this."""
+    known: frozenset[str] = frozenset(OF_SWALLOW)
+    """The labels from a clinician or the simulator. The others are the program's, and are never scored."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +99,19 @@ class LabelledStudy:
     examples: Sequence[Example]
     """The swallows that count, in order."""
     simulated: bool
+    known: bool = True
+    """Whether the label is a clinician's or the simulator's. Only then is it scored."""
+    own_criteria: Criteria | None = None
+    """What its lab judges it by. A corpus does not keep this."""
+
+    @property
+    def has_labels(self) -> bool:
+        return self.known or any(example.known for example in self.examples)
 
     @property
     def criteria(self) -> Criteria:
         supine = any(example.position == "supine" for example in self.examples)
-        return Criteria(self.system, "supine" if supine else "upright")
+        return self.own_criteria or Criteria(self.system, "supine" if supine else "upright")
 
 
 def by_position(study: LabelledStudy, read: Sequence[Learned]) -> tuple[list[Learned], list[Learned]]:
@@ -110,6 +137,13 @@ class Corpus:
         pictures = np.memmap(folder / "pictures.int8", np.int8, "r", shape=(len(swallows), LEVELS, SAMPLES))
         return cls(pictures, swallows, studies)
 
+    def check_sources(self) -> None:
+        if "known" not in (self.studies.dtype.names or ()):
+            raise HrmError(
+                "This run is from an earlier release, which did not record which labels are a clinician's. "
+                "Train again in a new folder."
+            )
+
     @staticmethod
     def exists(folder: Path) -> bool:
         return (folder / "labels.npz").exists()
@@ -131,9 +165,8 @@ class Corpus:
                 patient = splitter.add(
                     study.patient, study.simulated, [each.picture for each in study.examples[:1]]
                 )
-                study_rows.append(
-                    (patient, SYSTEMS.index(study.system), LABELS.index(study.label), 0, study.simulated)
-                )
+                system, label = SYSTEMS.index(study.system), LABELS.index(study.label)
+                study_rows.append((patient, system, label, 0, study.simulated, study.known))
         studies = np.array(study_rows, _STUDY)
         studies["split"] = splitter.deal(studies, seed, folder)
         np.savez(folder / "labels.part.npz", swallows=np.array(swallow_rows, _SWALLOW), studies=studies)
@@ -150,16 +183,26 @@ class Corpus:
         return range(*self.swallows["study"].searchsorted([study, study + 1]))
 
     def study(self, index: int) -> LabelledStudy:
-        patient, system, label, _, simulated = self.studies[index].tolist()
+        patient, system, label, _, simulated, known = self.studies[index].tolist()
         examples = []
         for row in self.swallows_of(index):
-            _, upright, kind, pressurization, irp_mmhg, dci, dl_s, break_cm = self.swallows[row].tolist()
+            _, upright, kind, pressurization, irp_mmhg, dci, dl_s, break_cm, flags = self.swallows[
+                row
+            ].tolist()
             dl_s = None if math.isnan(dl_s) else dl_s
             labels = Labels(
                 SWALLOW_TYPES[kind], PRESSURIZATIONS[pressurization], irp_mmhg, dci, dl_s, break_cm
             )
-            examples.append(Example(self.pictures[row], "upright" if upright else "supine", labels))
-        return LabelledStudy(str(patient), SYSTEMS[system], LABELS[label], examples, simulated)
+            own = frozenset(compress(OF_SWALLOW, flags))
+            examples.append(
+                Example(self.pictures[row], "upright" if upright else "supine", labels, known=own)
+            )
+        return LabelledStudy(str(patient), SYSTEMS[system], LABELS[label], examples, simulated, known)
+
+    def marks_of_learned(self) -> set[str]:
+        """Of the lab's studies that the models learn from or are tuned on."""
+        own = ~self.studies["simulated"] & (self.studies["split"] != SPLITS.index("test"))
+        return {mark_of(self.pictures[self.swallows_of(study)[0]]) for study in np.flatnonzero(own).tolist()}
 
     def held_out(self) -> NDArray[np.intp]:
         """The test studies that a run is judged on: the lab's own, where it has any."""
@@ -179,4 +222,5 @@ def _row(study: int, example: Example) -> tuple[object, ...]:
         labels.dci,
         np.nan if labels.dl_s is None else labels.dl_s,
         labels.break_cm,
+        [name in example.known for name in OF_SWALLOW],
     )

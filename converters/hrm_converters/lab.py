@@ -3,43 +3,43 @@
 import functools
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
 
 import click
 
 from hrm_agent.analysis import study_of
-from hrm_agent.chicago.tally import Observed, Tally
-from hrm_agent.chicago.v3 import classify_v3
-from hrm_agent.domain.pressures import Pressures
-from hrm_agent.domain.vocabulary import MERGED, Label
+from hrm_agent.contract.wire import Received
 from hrm_agent.errors import HrmError
+from hrm_agent.export.tables import is_table
 from hrm_agent.learned.bundle import Bundle
-from hrm_agent.learned.picture import picture_of
 from hrm_agent.recordings.folders import find_files
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.studies import read_study
 from hrm_agent.store.archive import Archive, has_store
-from hrm_agent.study.landmarks import placements_of, read_again
+from hrm_agent.study.answers import answer
+from hrm_agent.study.landmarks import read_again
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Study
-from hrm_converters.corpus import Example, LabelledStudy, Labels
+from hrm_converters.corpus import LabelledStudy
+from hrm_converters.lab_study import LabStudy, lab_study
 from hrm_converters.label_table import Given, read_labels
 from hrm_converters.progress import on_all_cores
 
 FEWEST_PATIENTS = 7
 """Fewer leave none to validate on or to test on."""
 
-_shipped = functools.cache(Bundle.load)
+Bundles = Mapping[str, Path | None]
+"""Each reader's folder. None is the shipped bundle."""
+
+_load = functools.cache(Bundle.load)
 
 
 @dataclass(frozen=True)
-class _Read:
-    study_id: str
-    study: LabelledStudy
-    sources: Counter[str]
+class LeftOut:
+    name: str
+    why: str
+    given: Given
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,11 @@ class LabData:
         if has_store(self.folder):
             with Archive(self.folder) as archive:
                 return archive.study_ids()
-        files = (
-            path for path in find_files([self.folder]) if not (self.labels and path.samefile(self.labels))
-        )
-        return [path.relative_to(self.folder).as_posix() for path in files]
+        return [
+            path.relative_to(self.folder).as_posix()
+            for path in find_files([self.folder])
+            if not (path.suffix == ".html" or is_table(path) or (self.labels and path.samefile(self.labels)))
+        ]
 
     def fingerprint(self) -> str:
         """Changes when the studies, the labels or the way of reading them do."""
@@ -70,39 +71,60 @@ class LabData:
         described = repr((self.folder.resolve(), names, versions, self.options)).encode()
         return hashlib.sha256(described + (self.labels.read_bytes() if self.labels else b"")).hexdigest()[:12]
 
-    def studies(self, sources: Counter[str], for_training: bool) -> Iterator[LabelledStudy]:
-        """Counts into `sources` where the labels came from. A study that cannot be read is left out."""
+    def read(self, bundles: Bundles) -> Iterator[LabStudy | LeftOut]:
+        """Those in the table come first, so that of two copies it is the labelled one that is kept."""
         names = self.names()
-        jobs = list(zip(names, _matched(names, read_labels(self.labels) if self.labels else {}), strict=True))
-        seen: set[str] = set()
+        matched = _matched(names, read_labels(self.labels) if self.labels else {})
+        jobs = sorted(zip(names, matched, strict=True), key=lambda job: not job[1].line)
+        seen: dict[str, str] = {}
+        for read in on_all_cores(functools.partial(self._read, bundles), jobs, "Reading"):
+            if (
+                isinstance(read, LabStudy)
+                and (first := seen.setdefault(read.study_id, read.name)) != read.name
+            ):
+                read = LeftOut(read.name, f"It is a copy of {first!r}.", read.given)
+            yield read
+
+    def studies(self, sources: Counter[str]) -> Iterator[LabelledStudy]:
+        """Those to train on. Counts into `sources` where the labels came from."""
         patients: set[str] = set()
-        for (name, given), read in zip(jobs, on_all_cores(self._read, jobs, "Reading"), strict=True):
-            if isinstance(read, str) or read.study_id in seen:
-                why = read if isinstance(read, str) else "It is a copy of another file."
-                click.echo(f"Left out {name!r}{', with its labels' * bool(given.line)}: {why}", err=True)
+        for read in self.read({"learned": None}):
+            if isinstance(read, LabStudy) and read.has_primary:
+                patients.add(read.patient)
+                sources.update(read.sources)
+                yield read.labelled()
+            else:
+                why = read.why if isinstance(read, LeftOut) else f"No {read.criteria.primary} swallow counts."
+                click.echo(f"Left out {read.name!r}: {why}", err=True)
                 sources["studies_left_out"] += 1
-                continue
-            seen.add(read.study_id)
-            patients.add(read.study.patient)
-            sources.update(read.sources)
-            yield read.study
-        if len(patients) < (needed := FEWEST_PATIENTS if for_training else 1):
+        if len(patients) < FEWEST_PATIENTS:
             raise HrmError(
-                f"{self.folder} has usable studies of {len(patients)} patients, and {needed} are needed."
+                f"{self.folder} has usable studies of {len(patients)} patients, "
+                f"and {FEWEST_PATIENTS} are needed."
             )
 
-    def _read(self, job: tuple[str, Given]) -> _Read | str:
+    def _read(self, bundles: Bundles, job: tuple[str, Given]) -> LabStudy | LeftOut:
         name, given = job
+        studies = {}
         if has_store(self.folder):
             with Archive(self.folder) as archive:
-                study = archive.study(name)
-                return _label(study, archive.pressures(study), given) if study else "It has been deleted."
+                if not (stored := archive.study(name)):
+                    return LeftOut(name, "It has been deleted.", given)
+                for each, folder in bundles.items():
+                    reader = Reader(_load(folder), functools.partial(archive.swallow, name))
+                    # Another release or bundle may have stored other readings.
+                    studies[each] = answer(read_again(stored, reader)[0], reader, announce=True).study
+                return lab_study(name, studies, reader, given)
         try:
             source = read_study(self.folder / name, self.options)
-            study, swallows = study_of(source, _shipped()), source.swallows
+            studies = {each: study_of(source, _load(folder)) for each, folder in bundles.items()}
         except HrmError as error:
-            return str(error)
-        return _label(study, lambda swallow_id: swallows[swallow_id].swallow, given)
+            return LeftOut(name, str(error), given)
+        reader = Reader(_load(bundles["learned"]))
+        for message in source.messages:
+            if isinstance(message, Received):
+                reader.learn(message)
+        return lab_study(name, studies, reader, given)
 
 
 def _matched(names: list[str], table: dict[str, Given]) -> list[Given]:
@@ -128,44 +150,3 @@ def _matched(names: list[str], table: dict[str, Given]) -> list[Given]:
                 f"Line {given.line} of the label table spells an earlier line's study another way."
             )
     return [matched.get(index, Given(0)) for index in range(len(names))]
-
-
-def _label(study: Study, pressures: Callable[[str], Pressures], given: Given) -> _Read | str:
-    """The table comes first, then a clinician's correction, then the measured reader."""
-    for swallow_id in given.swallows.keys() - {each.lower() for each in study.entries}:
-        raise HrmError(
-            f"The swallow on line {given.swallows[swallow_id].line} of the label table is not in its study."
-        )
-    sources: Counter[str] = Counter()
-    by_digest = {entry.digest: entry.swallow_id for entry in study.entries.values()}
-    reader = Reader(_shipped(), lambda digest: pressures(by_digest[digest]))
-    study, _ = read_again(study, reader)  # An earlier release may have stored other readings.
-    placements = placements_of(study, reader)
-    examples, observed = [], []
-    for swallow_id, entry in study.entries.items():
-        if not entry.counted:
-            continue
-        examined = reader.examine(entry, placements[swallow_id], entry.moved_cm)
-        if not examined.event or not examined.measured or examined.measured.irp_mmhg is None:
-            continue
-        own: dict[str, Any] = given.swallows.get(swallow_id.lower(), Given(0)).values
-        corrected = entry.clinician_type or entry.moved_cm
-        sources[f"swallows_from_{'table' if own else 'corrections' if corrected else 'measured_reader'}"] += 1
-        kind = own.get("type", entry.clinician_type)
-        labels = replace(Labels.of(examined.measured), **(own | ({"type": kind} if kind else {})))
-        examples.append(Example(picture_of(examined.event), entry.position, labels, examined.measured))
-        seen = Observed.of(examined.measured, kind)
-        observed.append(seen._replace(pressurization=labels.pressurization, irp_mmhg=labels.irp_mmhg))
-
-    criteria = study.criteria
-    primary = [
-        seen for seen, each in zip(observed, examples, strict=True) if each.position == criteria.primary
-    ]
-    if not primary:
-        return f"No {criteria.primary} swallow counts."
-    sources[f"diagnoses_from_{'table' if 'diagnosis' in given.values else 'swallow_labels'}"] += 1
-    label = cast(Label, given.values.get("diagnosis") or MERGED[classify_v3(Tally(primary), criteria)[0]])
-    patient = f"patient {given.values['patient']}" if "patient" in given.values else f"study {study.study_id}"
-    return _Read(
-        study.study_id, LabelledStudy(patient, criteria.system, label, examples, simulated=False), sources
-    )

@@ -1,53 +1,37 @@
 """A lab's own labels, from a simple table. No error quotes a cell, which may hold a name."""
 
+import csv
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
 import click
 
-from hrm_agent.domain.vocabulary import (
-    LABEL_NAMES,
-    LABELS,
-    MERGED,
-    OUTCOME_NAMES,
-    PRESSURIZATIONS,
-    SWALLOW_TYPES,
-)
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.formats import read_text
-from hrm_agent.recordings.table import head_rows, number, split
+from hrm_converters.corpus import OF_SWALLOW
+from hrm_converters.spellings import Unclear, is_missing, plain_words, understood
 
 Value = str | float
 
 _COLUMN_NAMES = {"file": "study", "study_id": "study", "swallow_id": "swallow", "irp": "irp_mmhg"}
-_LOOSE_NAMES = {"file": "study", "filename": "study", "swallow_type": "type"}
+_LOOSE_NAMES = {
+    "study": "file|filename|recording",
+    "diagnosis": r"((final|clinical|clinician|manometric|chicago|cc)_)*(v_)?([34]_(0_)?)?(diagnosis|dx)"
+    r"|chicago(_classification)?(_v)?(_[34](_0)?)?",
+    "type": "(swallow|contraction)_type",
+    "pressurization": "pressurization_(type|pattern)",
+    "irp_mmhg": "irp(_4(_s)?)?(_mm_?hg)?",
+}
 _FILLER = re.compile(r"_(id|no|number|code|name|label)$")
 _OF_STUDY = ("patient", "diagnosis")
-_OF_SWALLOW = ("type", "pressurization", "irp_mmhg")
-_KNOWN = ("study", "swallow", *_OF_STUDY, *_OF_SWALLOW)
+_KNOWN = ("study", "swallow", *_OF_STUDY, *OF_SWALLOW)
 _IRP_RANGE_MMHG = (-30, 300)
-
-
-def _key(text: str) -> str:
-    return "_".join(text.lower().replace("-", " ").replace("(", " ").replace(")", " ").split())
-
-
-_WORDS: dict[str, Mapping[str, str]] = {
-    "type": {kind: kind for kind in SWALLOW_TYPES} | {"intact": "normal"},
-    "pressurization": {kind: kind for kind in PRESSURIZATIONS} | {"none": "normal"},
-    "diagnosis": {
-        _key(word): label
-        for word, label in (
-            *zip(LABELS, LABELS, strict=True),
-            *MERGED.items(),
-            *((name, label) for label, name in LABEL_NAMES.items()),
-            *((name, MERGED[outcome]) for outcome, name in OUTCOME_NAMES.items()),
-        )
-    },
-}
+_IRP = re.compile(r"([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)\s*(?:mm ?hg)?")
+_HEAD_LINES = 100
+"""A title and remarks above the header take fewer."""
 
 
 @dataclass
@@ -59,55 +43,97 @@ class Given:
     swallows: dict[str, "Given"] = field(default_factory=dict)
 
     def add(self, column: str, cell: str, line: int) -> None:
-        value = _value(column, cell, line)
+        try:
+            value = _value(column, cell)
+        except Unclear as cause:
+            raise HrmError(f"Line {line} of the label table: {column} {cause}.") from None
         if self.values.setdefault(column, value) != value:
             raise HrmError(f"Line {line} of the label table gives another {column} than an earlier line.")
 
 
 def read_labels(path: Path) -> dict[str, Given]:
-    """By the study's name in lower case."""
-    text = read_text(path)
-    for header in head_rows(text):
-        columns = _columns(header.cells)
-        if "study" in columns and not set(columns).isdisjoint(_OF_STUDY + _OF_SWALLOW):
-            break
-    else:
-        others = ", ".join(_OF_STUDY + _OF_SWALLOW)
-        raise HrmError(f"The label table needs a header with study and at least one of {others}.")
-    _check_unknown(columns)
-
+    """By the study's name in lower case. A row with no label is passed over."""
     studies: dict[str, Given] = {}
-    for line, content in enumerate(text.split("\n")[header.line :], header.line + 1):
-        cells = split(content, header.separator)
-        if any(cells[len(columns) :]):
-            raise HrmError(f"Line {line} of the label table has more cells than its header.")
-        row = {column: cell for column, cell in zip(columns, cells, strict=False) if cell}
-        if not row:
+    for line, cells in _rows(read_text(path).split("\n")):
+        name = cells.pop("study", "")
+        row = {column: cell for column, cell in cells.items() if not is_missing(cell)}
+        if not row.keys() - {"swallow"}:
             continue
-        if "study" not in row:
+        if not name:
             raise HrmError(f"Line {line} of the label table names no study.")
-        study = studies.setdefault(row["study"].replace("\\", "/"), Given(line))
-        for column in row.keys() & _OF_STUDY:
-            study.add(column, row[column], line)
-        for column in row.keys() & _OF_SWALLOW:
-            if "swallow" not in row:
-                raise HrmError(f"Line {line} of the label table gives a {column} but names no swallow.")
-            study.swallows.setdefault(row["swallow"], Given(line)).add(column, row[column], line)
+        study = studies.setdefault(name.replace("\\", "/"), Given(line))
+        for column, cell in row.items():
+            if column in _OF_STUDY:
+                study.add(column, cell, line)
+            elif column in OF_SWALLOW:
+                if "swallow" not in row:
+                    raise HrmError(f"Line {line} of the label table gives a {column} but names no swallow.")
+                study.swallows.setdefault(row["swallow"], Given(line)).add(column, cell, line)
     return studies
+
+
+def _rows(lines: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line on which each row starts, and its cells under the known columns."""
+    above, separator, columns = _header(lines)
+    _check(columns)
+    # Without `strict`, an unclosed quotation mark would hide the rest of the table in one cell.
+    rows = csv.reader(
+        (f"{each.strip(' ')}\n" for each in lines[above:]),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line = above + 1
+    try:
+        for row in rows:
+            cells = [cell.strip().lower() for cell in row]
+            if any(cells[len(columns) :]):
+                raise HrmError(
+                    f"Line {line} of the label table has more cells than its header. "
+                    "Put quotation marks around a cell that holds a comma."
+                )
+            if _columns(cells) != columns:  # Tables that were joined repeat their header.
+                yield line, {name: cell for name, cell in zip(columns, cells, strict=False) if name in _KNOWN}
+            line = above + rows.line_num + 1
+    except csv.Error:
+        raise HrmError(f"Line {line} of the label table has a stray quotation mark.") from None
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The header's line, its separator and its columns."""
+    for number, line in enumerate(lines[:_HEAD_LINES], 1):
+        for separator in ",;\t|":
+            cells = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
+            columns = _columns(next(cells, []))
+            if "study" in columns and not set(columns).isdisjoint(_OF_STUDY + OF_SWALLOW):
+                return number, separator, columns
+    raise HrmError(
+        f"The label table needs a header with study and at least one of {', '.join(_OF_STUDY + OF_SWALLOW)}, "
+        "parted by commas, semicolons or tabs."
+    )
 
 
 def _columns(cells: list[str]) -> list[str]:
     """A looser name, such as "Patient ID", counts where no column has the proper one."""
-    columns = [_COLUMN_NAMES.get(_key(cell), _key(cell).replace("isation", "ization")) for cell in cells]
+    keys = (plain_words(cell).replace(" ", "_").replace("isation", "ization") for cell in cells)
+    columns = [_COLUMN_NAMES.get(key, key) for key in keys]
+    taken = set(columns)
     for place, column in enumerate(columns):
         bare = _FILLER.sub("", column)
-        if (meant := _LOOSE_NAMES.get(bare, bare)) in _KNOWN and meant not in columns:
+        meant = next((name for name, loose in _LOOSE_NAMES.items() if re.fullmatch(loose, bare)), bare)
+        if meant in _KNOWN and meant not in taken:
             columns[place] = meant
     return columns
 
 
-def _check_unknown(columns: list[str]) -> None:
+def _check(columns: list[str]) -> None:
     """Passing over a column of labels in silence would put the measured reader's in their place."""
+    for name in _KNOWN:
+        if len(places := [place for place, column in enumerate(columns, 1) if column == name]) > 1:
+            raise HrmError(
+                f"Columns {places[0]} and {places[1]} of the label table both give the {name}. "
+                "Rename or remove the one that should not be used."
+            )
     absent = [name for name in _KNOWN if name not in columns]
     unknown = {place: column for place, column in enumerate(columns, 1) if column and column not in _KNOWN}
     for place, column in unknown.items():
@@ -119,17 +145,13 @@ def _check_unknown(columns: list[str]) -> None:
         click.echo(f"Unknown columns of the label table were passed over: {list(unknown)}.", err=True)
 
 
-def _value(column: str, cell: str, line: int) -> Value:
+def _value(column: str, cell: str) -> Value:
     if column == "patient":
         return cell
-    if column == "irp_mmhg":
-        low, high = _IRP_RANGE_MMHG
-        if (mmhg := number(cell)) is None or not low <= mmhg <= high:
-            raise HrmError(f"Line {line} of the label table: irp_mmhg must be a number from {low} to {high}.")
+    if column != "irp_mmhg":
+        return understood(column, cell)
+    low, high = _IRP_RANGE_MMHG
+    number = _IRP.fullmatch(cell.replace("\u2212", "-"))
+    if number and low <= (mmhg := float(number[1].replace(",", "."))) <= high:
         return mmhg
-    words = _WORDS[column]
-    word = _key(cell).replace("ised", "ized").replace("oesoph", "esoph").replace("pan_", "pan")
-    if word not in words:
-        known = ", ".join(dict.fromkeys(words.values()))
-        raise HrmError(f"Line {line} of the label table: {column} must be one of {known}.")
-    return words[word]
+    raise Unclear(f"must be a number of mmHg from {low} to {high}, or empty")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hrm_agent.errors import HrmError
+from hrm_agent.learned.manifest import Training
 from hrm_agent.learned.picture import Picture
 
 Split = Literal["train", "validation", "test"]
@@ -18,6 +19,17 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 
 _SHARES = np.array([0.7, 0.15, 0.15])
 _DEALT = "splits.json"
+LEARNED_FROM = "learned_from"
+"""The detail of a bundle that holds the marks of the lab's studies that it has learned from."""
+
+
+def mark_of(picture: Picture) -> str:
+    """Knows a study again by its first swallow, and tells nothing of it to anyone who lacks the recording."""
+    return hashlib.sha256(picture.tobytes()).hexdigest()[:10]
+
+
+def learned_from(training: Training) -> set[str]:
+    return set(str(training.details.get(LEARNED_FROM, "")).split())
 
 
 class Splitter:

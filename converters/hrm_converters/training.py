@@ -19,12 +19,12 @@ from hrm_agent.learned import manifest as layout
 from hrm_agent.learned.networks import TASKS, Task
 from hrm_agent.learned.study_models import StudyModels, blend
 from hrm_converters import fitting, study_fitting
-from hrm_converters.corpus import Corpus, LabelledStudy
+from hrm_converters.corpus import OF_SWALLOW, Columns, Corpus, LabelledStudy
 from hrm_converters.lab import LabData
 from hrm_converters.networks import Design, load_network, paper_network
 from hrm_converters.runs import CORPUS, TRAINING, network_path, read_training, study_models_in
 from hrm_converters.simulated import training_studies
-from hrm_converters.splits import SPLITS
+from hrm_converters.splits import LEARNED_FROM, SPLITS, learned_from
 
 _RECIPE = "recipe.json"
 _SOURCES = "label_sources.json"
@@ -50,6 +50,7 @@ def train(run: Path, recipe: Recipe) -> layout.Training:
     trained_on = _trained_on(recipe)
     _claim(run, recipe)
     corpus = _corpus(run, recipe)
+    corpus.check_sources()
     tf.config.experimental.enable_op_determinism()
     _fit_networks(run, corpus, recipe)
 
@@ -71,10 +72,12 @@ def train(run: Path, recipe: Recipe) -> layout.Training:
 
     models = StudyModels(booster, ann)
     precision = study_fitting.precision(models, validation)
-    test = study_fitting.gather(corpus, corpus.held_out(), outputs, recipe.seed, errors=False)
-    right = blend(models(test.features), precision).argmax(axis=1) == test.labels
-    scores = _swallow_scores(corpus, outputs)
-    scores["test_diagnosis_top_1"] = float(np.average(right[test.whole], weights=test.weights[test.whole]))
+    scores = swallow_scores(corpus, outputs)
+    if len(diagnosed := corpus.held_out()[corpus.studies["known"][corpus.held_out()]]):
+        test = study_fitting.gather(corpus, diagnosed, outputs, recipe.seed, errors=False)
+        right = blend(models(test.features), precision).argmax(axis=1) == test.labels
+        name = "diagnosis" if corpus.studies["simulated"][diagnosed].all() else "merged_class"
+        scores[f"test_{name}_top_1"] = float(np.average(right[test.whole], weights=test.weights[test.whole]))
     training = layout.Training(
         trained_on=trained_on,
         details=_details(run, corpus, recipe),
@@ -106,6 +109,15 @@ def _details(run: Path, corpus: Corpus, recipe: Recipe) -> dict[str, str | int |
         "scored_on": "simulation" if simulated[corpus.held_out()].any() else "the lab's held-out patients",
     }
     sources: dict[str, int] = json.loads((run / _SOURCES).read_text())
+    if details["lab_studies"]:
+        known = _held_out_swallows(corpus)[1]["known"].sum(axis=0).tolist()
+        details |= {f"test_{name}_labels": count for name, count in zip(OF_SWALLOW, known, strict=True)}
+        details["test_diagnosis_labels"] = int(corpus.studies["known"][corpus.held_out()].sum())
+    marks = corpus.marks_of_learned()
+    if recipe.start:
+        marks |= learned_from(read_training(recipe.start))
+    if marks:
+        details[LEARNED_FROM] = " ".join(sorted(marks))
     return details | sources
 
 
@@ -130,7 +142,7 @@ def _corpus(run: Path, recipe: Recipe) -> Corpus:
     sources: Counter[str] = Counter()
 
     def own() -> Iterable[LabelledStudy]:
-        yield from recipe.lab.studies(sources, for_training=True) if recipe.lab else ()
+        yield from recipe.lab.studies(sources) if recipe.lab else ()
         (run / _SOURCES).write_text(json.dumps(sources))
 
     try:
@@ -182,13 +194,21 @@ def _branch_epochs(recipe: Recipe) -> int:
     return max(recipe.epochs // _JOINT_EPOCHS_A_BRANCH_EPOCH, 1)
 
 
-def _swallow_scores(corpus: Corpus, outputs: dict[Task, Floats]) -> dict[str, float]:
+def _held_out_swallows(corpus: Corpus) -> tuple[fitting.Rows, Columns]:
     rows = np.flatnonzero(np.isin(corpus.swallows["study"], corpus.held_out()))
-    true = corpus.swallows[rows]
+    return rows, corpus.swallows[rows]
+
+
+def swallow_scores(corpus: Corpus, outputs: dict[Task, Floats]) -> dict[str, float]:
+    """A label that the program filled in teaches, but is not scored."""
+    rows, true = _held_out_swallows(corpus)
+    each = {
+        "test_type": outputs["type"][rows].argmax(axis=1) == true["type"],
+        "test_pressurization": outputs["pressurization"][rows].argmax(axis=1) == true["pressurization"],
+        "test_irp_error_mmhg": np.abs(outputs["irp"][rows, 0] - true["irp_mmhg"]),
+    }
     return {
-        "test_type": float((outputs["type"][rows].argmax(axis=1) == true["type"]).mean()),
-        "test_pressurization": float(
-            (outputs["pressurization"][rows].argmax(axis=1) == true["pressurization"]).mean()
-        ),
-        "test_irp_error_mmhg": float(np.abs(outputs["irp"][rows, 0] - true["irp_mmhg"]).mean()),
+        name: float(values[known].mean())
+        for (name, values), known in zip(each.items(), true["known"].T, strict=True)
+        if known.any()
     }

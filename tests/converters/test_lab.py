@@ -14,36 +14,10 @@ from hrm_agent.simulator import simulate_recording
 from hrm_agent.store.folder import StateFolder
 from hrm_agent.store.shelf import Shelf
 from hrm_converters.corpus import Corpus, LabelledStudy
-from hrm_converters.lab import LabData
-from hrm_converters.label_table import read_labels
+from hrm_converters.lab import LabData, LeftOut
 from support.swallows import simulated
 
 CLEAN = "study,patient,swallow,type,irp_mmhg,diagnosis\na.csv,p1,2,weak,12.5,T1A\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN,
-        "\ufeffLabels 2026\r\n\r\nFile;Patient;Swallow;Type;IRP (mmHg);Diagnosis;\r\n;;;;;;\r\n"
-        "A.CSV;P1;2; Weak ;12,5;Type I achalasia;\r\n",
-        "Study ID\tpatient\tSwallow ID\ttype\tIRP\tdiagnosis\tremark\n"
-        '"a.csv"\tp1\t2\tWEAK\t12.50\tachalasia 1\tok\n',
-        CLEAN.replace("study,patient,swallow,type", "filename,Patient ID,swallow number,Swallow type"),
-        CLEAN.replace("diagnosis", "diagnosis,patient name,bolus type").replace("T1A", "T1A,Doe,wet"),
-    ],
-)
-def test_a_label_table_reads_the_same_however_it_was_saved(tmp_path, text):
-    (tmp_path / "labels").write_text(text, newline="")
-    ((name, given),) = read_labels(tmp_path / "labels").items()
-    assert (name, given.values) == ("a.csv", {"patient": "p1", "diagnosis": "T1A"})
-    assert given.swallows["2"].values == {"type": "weak", "irp_mmhg": 12.5}
-
-
-def test_an_unknown_column_is_named_by_its_place(tmp_path, capsys):
-    (tmp_path / "labels").write_text(CLEAN.replace("type", "vigour"))
-    assert read_labels(tmp_path / "labels")["a.csv"].swallows["2"].values == {"irp_mmhg": 12.5}
-    assert "passed over: [4]" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")
@@ -59,24 +33,38 @@ def exports(tmp_path_factory):
 
 def read(exports, labels):
     (exports / "labels.csv").write_text(labels)
-    sources = Counter()
-    lab = LabData(exports, Options("medtronic"), exports / "labels.csv")
-    return list(lab.studies(sources, for_training=False)), sources
+    return list(LabData(exports, Options("medtronic"), exports / "labels.csv").read({"learned": None}))
 
 
-def test_the_table_comes_before_the_measured_reader_and_is_counted(exports, capsys):
-    (first, second), sources = read(exports, CLEAN.replace("a.csv", "a"))
+def test_the_table_comes_before_the_measured_reader_and_is_counted(exports):
+    a, b, *left_out = read(exports, CLEAN.replace("a.csv", "a"))
+    first, second = a.labelled(), b.labelled()
     labelled, unlabelled = first.examples[1], first.examples[0]
     assert (first.label, labelled.labels.type, labelled.labels.irp_mmhg) == ("T1A", "weak", 12.5)
     assert (second.label, unlabelled.labels.irp_mmhg) == ("NEM", unlabelled.measured.irp_mmhg)
-    assert sources == {
+    assert (first.known, second.known) == (True, False)
+    assert (labelled.known, unlabelled.known) == ({"type", "irp_mmhg"}, set())
+    assert a.sources + b.sources == {
         "swallows_from_table": 1,
         "swallows_from_measured_reader": 5,
         "diagnoses_from_table": 1,
         "diagnoses_from_swallow_labels": 1,
-        "studies_left_out": 2,
     }
-    assert "notes.txt" in capsys.readouterr().err
+    assert [each.name for each in left_out] == ["copy of b.csv", "notes.txt"]
+
+
+def test_training_says_what_it_left_out(exports, capsys):
+    read(exports, CLEAN)
+    sources = Counter()
+    with pytest.raises(HrmError, match="2 patients, and 7 are needed"):
+        list(LabData(exports, Options("medtronic"), exports / "labels.csv").studies(sources))
+    assert sources["studies_left_out"] == 2 and "notes.txt" in capsys.readouterr().err
+
+
+def test_of_two_copies_the_labelled_one_is_kept(exports):
+    kept, *others = read(exports, "study,swallow,type\ncopy of b,Swallow #02,weak\ncopy of b,3.0,failed\n")
+    assert [kept.examples[each].labels.type for each in "23"] == ["weak", "failed"]
+    assert [each.name for each in others if isinstance(each, LeftOut)] == ["b.csv", "notes.txt"]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +87,7 @@ def test_a_label_that_cannot_be_placed_stops_the_run(exports, labels, cause):
 
 
 def test_a_patients_studies_share_a_split(exports, tmp_path):
-    examples = read(exports, CLEAN)[0][0].examples
+    examples = read(exports, CLEAN)[0].labelled().examples
     studies = (LabelledStudy(f"p{index % 20}", "medtronic", "NEM", examples, False) for index in range(60))
     table = Corpus.write(tmp_path, studies, seed=0).studies
     assert len(set(zip(table["patient"], table["split"], strict=True))) == 20
@@ -108,7 +96,7 @@ def test_a_patients_studies_share_a_split(exports, tmp_path):
 
 @pytest.mark.parametrize("code", ["p{}", "renamed {}"])
 def test_a_run_that_goes_on_from_another_keeps_its_patients_in_their_splits(exports, tmp_path, code):
-    example = read(exports, CLEAN)[0][0].examples[0]
+    example = read(exports, CLEAN)[0].examples["1"]
 
     def splits(name, patients, code, earlier=None):
         studies = (
@@ -144,9 +132,14 @@ def test_a_correction_in_a_store_is_the_label_and_changes_the_fingerprint(tmp_pa
             "command",
             b'{"command_id": 1, "study_id": "S", "action": "set_type", "swallow_id": 1, "type": "weak"}',
         )
-    assert lab.fingerprint() != before
-    (study,) = lab.studies(Counter(), for_training=False)
-    assert study.examples[0].labels.type == "weak"
+        assert lab.fingerprint() != before
+        worker.handle(
+            "command",
+            b'{"command_id": 2, "study_id": "S", "action": "conclude", "text": "Achalasia type II"}',
+        )
+    (study,) = lab.read({"learned": None})
+    assert (study.examples["1"].labels.type, study.examples["1"].known) == ("weak", {"type"})
+    assert study.diagnosed == "achalasia_2"
 
 
 def test_a_file_exported_anew_changes_the_fingerprint(tmp_path):

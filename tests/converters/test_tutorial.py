@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.convert import convert
+from support.convert import convert, evaluation
 from support.station import cli
 
 PAGE = (Path(__file__).parents[2] / "docs/training.md").read_text()
@@ -33,6 +33,10 @@ def test_a_lab_with_an_unfamiliar_catheter_gets_a_better_bundle(tmp_path):
     manifest = (tmp_path / "bundle/manifest.json").read_text()
     assert json.loads(manifest)["training"]["details"]["swallows_from_table"] > 800
     assert "exports" not in manifest
+    again = ["--data", "exports", "--labels", "labels.csv", "--system", "medtronic"]
+    tables = evaluation(tmp_path, "bundle", *again)
+    assert tables["Labels"]["Diagnoses"] == {"all": 60, "labelled": 60, "scored": 9, "left out": 51}
+    assert {row["why"] for row in tables["Studies left out"].values()} == {"A bundle was trained on it."}
     analysed = cli(
         "analyze", "exports/0.csv", "--system", "medtronic", "--models", "bundle", "--json", cwd=tmp_path
     )

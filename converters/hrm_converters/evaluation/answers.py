@@ -113,7 +113,7 @@ def learned_answers(
             early[length].append(
                 _row(bundle.diagnose(*by_position(study, own[:length]), criteria).probabilities)
             )
-        if all(example.measured for example in study.examples):
+        if study.simulated:
             counted = [
                 Evidence(
                     example.position, Reading(usable=True, notes=[], learned=each, measured=example.measured)

@@ -54,7 +54,7 @@ def reference_table(folder: Path, options: Options, bundle: Bundle) -> Table:
     measured_column = _scores([(expected, measured) for expected, measured, _ in pairs])
     measured_column |= {
         f"DCI within 20%, of those over {WEAK_DCI}": _of(abs(m.dci / e.dci - 1) <= 0.2 for e, m in strong),
-        "Break error, cm": _mean(abs(m.break_cm - e.break_cm) for e, m, _ in pairs),
+        "Break error, cm": _mean(abs(m.break_cm - e.break_cm) for e, m, _ in pairs if m.break_cm is not None),
         "Counted in files with no test swallow": sum(len(_counted(path, options, bundle)) for path in others),
     }
     columns: dict[str, dict[str, Cell]] = {

@@ -13,10 +13,12 @@ import rich.box
 import rich.console
 import rich.table
 
+from hrm_agent.domain.pressures import Array
 from hrm_converters.evaluation.answers import Answers
-from hrm_converters.evaluation.tables import CLASSES, Comparison, Table
+from hrm_converters.evaluation.tables import Comparison, Matrix, Table
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -25,14 +27,17 @@ class Report:
     caveats: list[str]
     """What was scored, on what, and what that does not show."""
     tables: list[Table]
-    comparison: Comparison
+    comparison: Comparison | None
+    outcomes: list[Matrix]
 
     def print(self) -> None:
-        console = rich.console.Console(markup=False, highlight=False)
+        console = rich.console.Console(markup=False, emoji=False, highlight=False)
         if not console.is_terminal:
             console.width = 200
         for table in self.tables:
-            shown = rich.table.Table(table.title, *table.columns, box=rich.box.SIMPLE_HEAD)
+            shown = rich.table.Table(box=rich.box.SIMPLE_HEAD)
+            for heading in (table.title, *table.columns):
+                shown.add_column(heading, overflow="fold")
             for row in table.rows:
                 shown.add_row(row, *(table.text(row, column) for column in table.columns))
             console.print(shown)
@@ -46,44 +51,58 @@ class Report:
 
     def html(self) -> str:
         source = (Path(__file__).parent / "report.html").read_text()
-        readers = self.comparison.readers
-        return (
-            jinja2.Environment(autoescape=True)
-            .from_string(source)
-            .render(
-                report=self,
-                classes=CLASSES,
-                charts={name: _png(_charts(self.comparison, said)) for name, said in readers.items()},
-            )
-        )
+        sections: list[tuple[str, list[Matrix], str | None]] = []
+        if self.outcomes:
+            sections.append(("Confusion matrices: outcomes", self.outcomes, None))
+        if comparison := self.comparison:
+            sections += [
+                (
+                    f"Confusion matrices and agreement: {name}",
+                    comparison.matrices(said),
+                    _charts(comparison, said),
+                )
+                for name, said in comparison.readers.items()
+            ]
+        return jinja2.Environment(autoescape=True).from_string(source).render(report=self, sections=sections)
 
 
-def _charts(comparison: Comparison, said: Answers) -> "Figure":
+def _charts(comparison: Comparison, said: Answers) -> str | None:
+    """As a PNG, where there are labels for either chart."""
     from matplotlib.figure import Figure
 
+    true_mmhg, said_mmhg = comparison.pairs(said, "irp_mmhg")
+    early = said.early if comparison.known["diagnosis"].any() else {}
+    if not (len(true_mmhg) or early):
+        return None
     figure = Figure(figsize=(10, 3.6), layout="constrained")
-    agreement, calibration = figure.subplots(1, 2)
-    true_mmhg = comparison.true.irp_mmhg
-    errors = said.irp_mmhg - true_mmhg
-    agreement.scatter((said.irp_mmhg + true_mmhg) / 2, errors, s=5, alpha=0.3, linewidths=0)
+    places = iter(figure.add_gridspec(1, 2))
+    if len(true_mmhg):
+        _draw_agreement(figure.add_subplot(next(places)), true_mmhg, said_mmhg)
+    if early:
+        _draw_calibration(figure.add_subplot(next(places)), comparison, early)
+    return _png(figure)
+
+
+def _draw_agreement(axes: "Axes", true_mmhg: Array, said_mmhg: Array) -> None:
+    errors = said_mmhg - true_mmhg
+    axes.scatter((said_mmhg + true_mmhg) / 2, errors, s=8, alpha=0.4, linewidths=0)
     for deviations, style in ((-1.96, "--"), (0, "-"), (1.96, "--")):
-        agreement.axhline(
-            errors.mean() + deviations * errors.std(), color="black", linestyle=style, linewidth=0.8
-        )
-    agreement.set(
+        axes.axhline(errors.mean() + deviations * errors.std(), color="black", linestyle=style, linewidth=0.8)
+    axes.set(
         title="IRP agreement", xlabel="Mean of reading and label, mmHg", ylabel="Reading less label, mmHg"
     )
-    calibration.set_visible(bool(said.early))
-    calibration.plot([0, 1], [0, 1], color="black", linewidth=0.8, label="perfect")
-    for length, probabilities in said.early.items():
+
+
+def _draw_calibration(axes: "Axes", comparison: Comparison, early: dict[int, Array]) -> None:
+    axes.plot([0, 1], [0, 1], color="black", linewidth=0.8, label="perfect")
+    for length, probabilities in early.items():
         bins = comparison.reliability(probabilities)
         confidence, right = [each[0] for each in bins], [each[1] for each in bins]
-        calibration.scatter(
+        axes.scatter(
             confidence, right, [4 * each[2] ** 0.5 for each in bins], alpha=0.7, label=f"{length} swallows"
         )
-    calibration.set(title="Calibration of the blend", xlabel="Confidence", ylabel="Share right")
-    calibration.legend(markerscale=0.7)
-    return figure
+    axes.set(title="Calibration of the blend", xlabel="Confidence", ylabel="Share right")
+    axes.legend(markerscale=0.7)
 
 
 def _png(figure: "Figure") -> str:
