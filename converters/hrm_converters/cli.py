@@ -184,13 +184,16 @@ def evaluate(
     report = evaluate(
         bundle, old=old, run=run, lab=lab, recordings=recordings, options=options, count=studies, seed=seed
     )
-    if as_json:
-        click.echo(report.json())
-    else:
-        report.print()
-    if lab:
-        os.umask(0o077)  # The report names studies and their diagnoses.
-    html.write(report.html())
+    try:
+        html.flush()  # This opens it.
+        if lab and Path(html.name).is_file():
+            Path(html.name).chmod(0o600)  # It will name studies and their diagnoses.
+        html.write(report.html())
+    finally:  # Neither a bad --html nor a closed pipe loses the other view.
+        if as_json:
+            click.echo(report.json())
+        else:
+            report.print()
     click.echo(f"Wrote {html.name}", err=True)
 
 

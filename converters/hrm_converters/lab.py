@@ -74,7 +74,7 @@ class LabData:
     def read(self, bundles: Bundles) -> Iterator[LabStudy | LeftOut]:
         """Those in the table come first, so that of two copies it is the labelled one that is kept."""
         names = self.names()
-        matched = _matched(names, read_labels(self.labels) if self.labels else {})
+        matched = _matched(self.folder, names, read_labels(self.labels) if self.labels else {})
         jobs = sorted(zip(names, matched, strict=True), key=lambda job: not job[1].line)
         seen: dict[str, str] = {}
         for read in on_all_cores(functools.partial(self._read, bundles), jobs, "Reading"):
@@ -127,12 +127,13 @@ class LabData:
         return lab_study(name, studies, reader, given)
 
 
-def _matched(names: list[str], table: dict[str, Given]) -> list[Given]:
-    """A file goes by its path, its name, or either without its ending."""
+def _matched(folder: Path, names: list[str], table: dict[str, Given]) -> list[Given]:
+    """A file goes by its path or its name, either without its ending, or as `analyze` lists it."""
     meanings: dict[str, set[int]] = {}
     for index, name in enumerate(names):
         path = Path(name.lower())
-        for spelling in (path.name, path.stem, (path.parent / path.stem).as_posix()):
+        listed = (folder / name).as_posix().lower()
+        for spelling in (path.name, path.stem, (path.parent / path.stem).as_posix(), listed):
             meanings.setdefault(spelling, set()).add(index)
     for name in names:
         meanings[name.lower()] = set()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -21,7 +22,7 @@ _LOOSE_NAMES = {
     "study": "file|filename|recording",
     "diagnosis": r"((final|clinical|clinician|manometric|chicago|cc)_)*(v_)?([34]_(0_)?)?(diagnosis|dx)"
     r"|chicago(_classification)?(_v)?(_[34](_0)?)?",
-    "type": "(swallow|contraction)_type",
+    "type": "(swallow|contraction|clinician)_type",
     "pressurization": "pressurization_(type|pattern)",
     "irp_mmhg": "irp(_4(_s)?)?(_mm_?hg)?",
 }
@@ -93,7 +94,14 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
                     "Put quotation marks around a cell that holds a comma."
                 )
             if _columns(cells) != columns:  # Tables that were joined repeat their header.
-                yield line, {name: cell for name, cell in zip(columns, cells, strict=False) if name in _KNOWN}
+                yield (
+                    line,
+                    {
+                        name: cell
+                        for name, cell in zip(columns, cells, strict=False)
+                        if cell and name in _KNOWN
+                    },
+                )
             line = above + rows.line_num + 1
     except csv.Error:
         raise HrmError(f"Line {line} of the label table has a stray quotation mark.") from None
@@ -128,7 +136,7 @@ def _columns(cells: list[str]) -> list[str]:
 
 def _check(columns: list[str]) -> None:
     """Passing over a column of labels in silence would put the measured reader's in their place."""
-    for name in _KNOWN:
+    for name in _KNOWN[1:]:  # The tables of `analyze` name a study by its id, and then by its file.
         if len(places := [place for place, column in enumerate(columns, 1) if column == name]) > 1:
             raise HrmError(
                 f"Columns {places[0]} and {places[1]} of the label table both give the {name}. "
@@ -151,7 +159,7 @@ def _value(column: str, cell: str) -> Value:
     if column != "irp_mmhg":
         return understood(column, cell)
     low, high = _IRP_RANGE_MMHG
-    number = _IRP.fullmatch(cell.replace("\u2212", "-"))
+    number = _IRP.fullmatch(unicodedata.normalize("NFKC", cell).replace("\u2212", "-"))
     if number and low <= (mmhg := float(number[1].replace(",", "."))) <= high:
         return mmhg
     raise Unclear(f"must be a number of mmHg from {low} to {high}, or empty")

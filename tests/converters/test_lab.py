@@ -61,6 +61,12 @@ def test_training_says_what_it_left_out(exports, capsys):
     assert sources["studies_left_out"] == 2 and "notes.txt" in capsys.readouterr().err
 
 
+def test_a_table_from_analyze_gives_only_the_labels_that_were_added_to_it(exports):
+    table = f"study_id,file,measured_v4,blend_label,diagnosis\nF-1,{exports}/a.csv,normal,NEM,DES\n"
+    a, b, *_ = read(exports, f"{table}F-2,{exports}/b.csv,normal,NEM,\n")
+    assert (a.diagnosed, b.diagnosed) == ("spasm", None)
+
+
 def test_of_two_copies_the_labelled_one_is_kept(exports):
     kept, *others = read(exports, "study,swallow,type\ncopy of b,Swallow #02,weak\ncopy of b,3.0,failed\n")
     assert [kept.examples[each].labels.type for each in "23"] == ["weak", "failed"]

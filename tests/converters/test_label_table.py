@@ -65,7 +65,9 @@ def read(tmp_path):
         CLEAN.replace("study,patient,swallow,type", "filename,Patient ID,swallow number,Swallow type"),
         CLEAN.replace("diagnosis", "diagnosis,patient name,bolus type").replace("T1A", "T1A,Doe,wet"),
         CLEAN.replace("diagnosis", "Final diagnosis,remark").replace("T1A", 'T1A,"two\nlines"'),
-        CLEAN.replace("irp_mmhg,diagnosis", "IRP4s [mm Hg],Chicago v4.0").replace("12.5", "12.5 mmHg"),
+        CLEAN.replace("irp_mmhg,diagnosis", "IRP4s [mm Hg],Chicago v4.0").replace(
+            "12.5", "\uff11\uff12.5 mmHg"
+        ),
         CLEAN + CLEAN + "b.csv,,1,N/A,,\nTotal: 2 rows\n",
     ],
 )

@@ -88,7 +88,7 @@ class Audit:
         diagnosed = [study for study in self.studies if study.diagnosed]
         if diagnosed:
             wrong = {_shown(study.name): _side_by_side(study) for study in diagnosed if not _agrees(study)}
-            yield Table("Studies that disagree", wrong, "" if wrong else "None.", prose=True)
+            yield Table("Studies that disagree", wrong, prose=True)
         if split := [study for study in self._judged if _outcomes(study).count(study.diagnosed) == 1]:
             rows = {_shown(study.name): _side_by_side(study) for study in split}
             yield Table("Studies that agree by one version only", rows, prose=True)

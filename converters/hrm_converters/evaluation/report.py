@@ -35,12 +35,7 @@ class Report:
         if not console.is_terminal:
             console.width = 200
         for table in self.tables:
-            shown = rich.table.Table(box=rich.box.SIMPLE_HEAD)
-            for heading in (table.title, *table.columns):
-                shown.add_column(heading, overflow="fold")
-            for row in table.rows:
-                shown.add_row(row, *(table.text(row, column) for column in table.columns))
-            console.print(shown)
+            console.print(_as_list(table) if table.prose else _as_grid(table), soft_wrap=table.prose)
             if table.note:
                 console.print(f"  {table.note}", soft_wrap=True)
         console.print("\n" + "\n".join(self.caveats), soft_wrap=True)
@@ -64,6 +59,21 @@ class Report:
                 for name, said in comparison.readers.items()
             ]
         return jinja2.Environment(autoescape=True).from_string(source).render(report=self, sections=sections)
+
+
+def _as_grid(table: Table) -> rich.table.Table:
+    grid = rich.table.Table(table.title, *table.columns, box=rich.box.SIMPLE_HEAD)
+    for row in table.rows:
+        grid.add_row(row, *(table.text(row, column) for column in table.columns))
+    return grid
+
+
+def _as_list(table: Table) -> str:
+    """Columns of names and sentences would not fit a terminal."""
+    lines = ["", f"  {table.title}: {len(table.rows)}"]
+    for row, cells in table.rows.items():
+        lines += [f"    {row}", *(f"      {column:12} {cell}" for column, cell in cells.items())]
+    return "\n".join(lines)
 
 
 def _charts(comparison: Comparison, said: Answers) -> str | None:

@@ -33,7 +33,7 @@ class Table:
     rows: Mapping[str, Mapping[str, Cell]]
     note: str = ""
     prose: bool = False
-    """Whether its cells are words, which are set to the left."""
+    """Whether its cells are words, and not scores."""
 
     @property
     def columns(self) -> list[str]:
