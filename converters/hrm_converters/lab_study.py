@@ -91,7 +91,7 @@ def lab_study(name: str, readings: Mapping[str, Study], reader: Reader, given: G
         )
 
     diagnosed, source = given.values.get("diagnosis"), "table"
-    if not diagnosed:
+    if not diagnosed and not (study.diagnosis and study.diagnosis.doubts("identity")):
         with contextlib.suppress(Unclear):  # A conclusion is free text, and need not name an outcome.
             diagnosed, source = understood("diagnosis", study.conclusion or ""), "conclusions"
     sources[f"diagnoses_from_{source if diagnosed else 'swallow_labels'}"] += 1

@@ -19,7 +19,7 @@ def test_a_second_patient_under_one_id_is_moved_to_a_study_of_their_own(room, pa
     expect(page.locator(".conclusion")).to_have_count(0)
 
     page.get_by_role("button", name="Whose swallows?").click()
-    page.get_by_label("Move the ticked swallows").fill(f"{room.study_id}-b")
+    page.get_by_role("dialog").get_by_label("Move the ticked swallows").fill(f"{room.study_id}-b")
     page.get_by_role("button", name="Move the swallows").click()
     expect(page.locator("h1")).to_have_text(f"Study {room.study_id}-b")
     expect(page.locator(".guide h2")).to_have_text("8 more supine")
@@ -72,7 +72,7 @@ def test_prior_surgery_is_shown_and_only_its_own_control_withdraws_it(room, page
     room.open(page)
     for button in ("Study…", "Note prior surgery", "Study…", "Start a study…"):
         page.get_by_role("button", name=button, exact=True).click()
-    page.get_by_label("Study id").fill(room.study_id)
+    page.get_by_role("dialog").get_by_label("Study id").fill(room.study_id)
     page.get_by_role("button", name="Start the study").click()
     expect(page.get_by_role("status")).to_have_text("Study started.")
     expect(page.locator(".top .context")).to_have_text("Prior surgery")

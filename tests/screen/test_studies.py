@@ -60,7 +60,7 @@ def test_ids_and_notes_stay_text_in_every_view(room, page, patient):
         assert page.locator("img[src=x]").count() == 0
         page.get_by_role("link", name=link, exact=True).first.click()
         expect(page.locator("bdi").first).to_have_text(AWKWARD)
-    expect(page.locator(".conclusion p")).to_have_text(f"</textarea></style>{AWKWARD}")
+    expect(page.locator(".earlier p")).to_have_text(f"</textarea></style>{AWKWARD}")
     assert page.locator("img[src=x]").count() == 0
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
@@ -87,6 +87,9 @@ def test_the_report_command_reads_the_store_while_the_agent_runs(room, patient, 
 
     def report(*arguments):
         return cli("report", *arguments, "--state-dir", room.agent.state, cwd=tmp_path)
+
+    assert "is an .html file" in report(room.study_id, "-o", "report.PDF").stderr
+    assert not (tmp_path / "report.PDF").exists()
 
     written = tmp_path / report(room.study_id).stdout.strip()
     assert written.name == f"report-{room.study_id}.html"

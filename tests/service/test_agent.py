@@ -131,9 +131,9 @@ def test_a_study_keeps_its_bundle_and_criteria_across_a_change_of_both(agent, cl
 
 
 def test_corrections_outlast_a_restart_and_the_history_holds_every_version(agent, client):
-    first, second = swallows.study()[:2]
+    first = swallows.study()[0]
     client.publish("swallow", first)
-    client.publish("swallow", second | {"swallow_id": "1", "replace": True})
+    client.publish("swallow", first | {"pressure": first["pressure"] | {"scale": 0.11}, "replace": True})
     client.command("S", "set_landmark", swallow_id=1, landmark="transition", cm=14, command_id="drag")
     moved = client.next("result", revision=3)
     agent.kill()

@@ -18,7 +18,7 @@ from support.station import AgentProcess, cli
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
     release, broker, client, tmp_path
 ):
