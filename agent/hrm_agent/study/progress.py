@@ -29,11 +29,12 @@ def progress(study: Study) -> Progress:
     wanted = next((each for each in order if counts[each] < criteria.needed(each)), None)
     stuck = _failed_crossings(tries) >= CROSSING_TRIES
 
-    if study.closed:
-        held = any(each.held and each.swallow_id not in study.confirmed for each in study.entries.values())
-        step = "study closed: reopen it, or start a new one" if held else "study finished"
+    if study.closed and any(entry.held and not entry.sent_as for entry in study.entries.values()):
+        step = "study closed: reopen it, or start a new one"
     elif study.suspects:
         step = "check that this is the same patient"
+    elif study.closed:
+        step = "study finished"
     elif wanted is None:
         step = "protocol complete: finish the study"
     elif stuck:
