@@ -109,6 +109,18 @@ if [[ $release != "$previous" ]]; then
     systemctl daemon-reload
 fi
 
+# Each agent must be able to send itself a test on the topics that it reads.
+for config in "${configs[@]}"; do
+    room=$(basename "$config" .toml)
+    user="user agent-$room"
+    grep -qsxF "$user" "$mosquitto/hrm-agent.acl" || continue
+    for right in "topic write hrm/v1/$room/"{command,swallow}; do
+        awk -v user="$user" -v right="$right" '/^user / { own = $0 == user } own && $0 == right { found = 1 }
+            END { exit !found }' "$mosquitto/hrm-agent.acl" ||
+            sed -i "/^${user//./\\.}\$/a $right" "$mosquitto/hrm-agent.acl"
+    done
+done
+
 systemctl enable mosquitto
 if [[ -e $mosquitto/conf.d/hrm-agent.conf ]]; then
     systemctl reload-or-restart mosquitto

@@ -27,7 +27,7 @@ def sabotaged(code):
 
 def stored(agent, study_id="S"):
     with Archive(agent.state) as archive:
-        return [each.header.swallow_id for each in archive.history(study_id)]
+        return [each.header.swallow_id for each in archive.history(study_id) if hasattr(each, "header")]
 
 
 def warning(client, code):

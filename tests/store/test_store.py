@@ -14,7 +14,7 @@ from hrm_agent.errors import HrmError
 from hrm_agent.service.alarms import Alarms
 from hrm_agent.service.upkeep import Upkeep
 from hrm_agent.service.worker import Worker
-from hrm_agent.store import backups, database, retention
+from hrm_agent.store import backups, database, restoring, retention
 from hrm_agent.store.archive import Archive
 from hrm_agent.store.folder import StateFolder
 from hrm_agent.store.shelf import Shelf
@@ -92,7 +92,7 @@ def test_check_and_backup_name_a_study_that_has_rotted(state, tmp_path, rot):
     assert checked.returncode == 1 and "1 of its studies: 'B'" in checked.stdout
     with pytest.raises(HrmError, match="1 of its studies: 'B'"):
         backups.back_up(state, tmp_path / "copy.db")
-    assert backups.restore(next(tmp_path.glob("copy-damaged-*.db")), tmp_path / "restored")[1] == 3
+    assert restoring.restore(next(tmp_path.glob("copy-damaged-*.db")), tmp_path / "restored")[1] == 3
 
     assert cli("delete", "B", "--yes", "--state-dir", state).returncode == 0
     assert backups.back_up(state, tmp_path / "copy.db")[1] == 2
@@ -179,7 +179,7 @@ def test_a_backup_is_private_never_overwrites_and_is_checked_before_a_restore(st
         backups.back_up(state, copy)
     copy.write_bytes(copy.read_bytes()[:100_000])
     with pytest.raises(HrmError, match="Nothing was changed"):
-        backups.restore(copy, state)
+        restoring.restore(copy, state)
     assert len(sql(state, "SELECT * FROM studies")) == 3
 
 

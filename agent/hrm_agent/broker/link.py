@@ -12,15 +12,17 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.client import PINGREQ, Client, ConnectFlags, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from hrm_agent.broker.outflow import Outflow, Packet
+from hrm_agent.broker.pulse import Pulse
 from hrm_agent.broker.settings import BrokerSettings
 from hrm_agent.contract.messages import Topic, topic
 from hrm_agent.errors import HrmError
@@ -31,6 +33,7 @@ _SESSION_NEVER_EXPIRES = 0xFFFFFFFF
 # paho holds whole packets in memory, so the broker is asked for few at a time, and for no huge one.
 _IN_FLIGHT = 2
 _LARGEST_PACKET_BYTES = 32 * 2**20
+_ECHO = b'{"probe": true}'
 
 
 class BrokerError(HrmError):
@@ -43,27 +46,33 @@ class _NoAnswer(BrokerError):
 
 @dataclass(frozen=True)
 class Delivery:
-    topic: str
+    topic: Topic
     """The last level only."""
     payload: bytes
-    retained: bool
+    retained: bool | None
+    """None where only `Link.retains` can tell."""
+    blank: bool
+    """It only tests its topic, or clears what was retained there."""
     acknowledge: Callable[[], object]
 
 
 class Link:
     def __init__(self, settings: BrokerSettings, v5: bool, last_will: bytes | None) -> None:
         self.inbox: deque[Delivery] = deque()
-        self.unconfirmed: dict[int, int | None] = {}
-        self.confirmed: list[int] = []
-        """The receipts of the messages that the broker has taken."""
-        self.refusal: str | None = None
-        """Why the broker last refused a message. Only MQTT 5 tells."""
+        self.out = Outflow(
+            lambda packet: self._client.publish(packet.topic, packet.payload, 1, packet.retain).mid
+        )
+        # paho has no public way to ping.
+        self.pulse = Pulse(lambda: self._client._send_simple_command(PINGREQ))
+        self.awaited_echoes: set[Topic] = set()
         self.probe: bytes | None = None
         """The last message on that topic, which jumps the queue."""
         self.session_present = False
         self._settings, self._v5, self._lasting = settings, v5, last_will is not None
         self._connack: ReasonCode | None = None
         self._suback: list[ReasonCode] | None = None
+        self._unsubscribed = self._dropped = False
+        self._lookout: Link | None = None
         self._client = client = Client(
             CallbackAPIVersion.VERSION2,
             f"hrm-agent-{settings.station}" if self._lasting else f"hrm-{uuid.uuid4().hex[:19]}",
@@ -72,6 +81,7 @@ class Link:
             reconnect_on_failure=False,
             manual_ack=self._lasting,
         )
+        client.max_inflight_messages = 0  # paho's window is fixed before the broker has named its own.
         client.username_pw_set(*settings.login())
         if context := settings.tls():
             client.tls_set_context(context)
@@ -80,6 +90,7 @@ class Link:
         client.on_socket_open = lambda _, __, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[attr-defined]
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
+        client.on_unsubscribe = self._on_unsubscribe
         client.on_publish = self._on_publish
         client.on_message = self._on_message
 
@@ -100,14 +111,33 @@ class Link:
 
     @property
     def alive(self) -> bool:
-        return self._client.socket() is not None
+        return not self._dropped and self._client.socket() is not None
 
     def publish(
         self, name: Topic, payload: bytes | str, *, retain: bool = False, receipt: int | None = None
     ) -> None:
         if self.alive:
-            sent = self._client.publish(topic(self._settings.station, name), payload, qos=1, retain=retain)
-            self.unconfirmed[sent.mid] = receipt
+            content = payload.encode() if isinstance(payload, str) else payload
+            self.out.add(Packet(topic(self._settings.station, name), content, retain, receipt))
+
+    def send_echo(self, name: Topic) -> None:
+        """A test that no agent takes for a message. At QoS 0 it is not queued for one that is away."""
+        self.awaited_echoes.add(name)
+        self._client.publish(topic(self._settings.station, name), _ECHO)
+
+    def retains(self, delivery: Delivery) -> bool | None:
+        """Whether the broker keeps this very message. None if it did not answer, which ends the link.
+
+        MQTT 3.1.1 shows the retain flag only to a new subscriber. That needs a second connection: on this
+        one, the copy would wait behind the swallows that are not yet acknowledged.
+        """
+        if self._lookout is None:
+            return False
+        kept = self._lookout._fetch_retained(delivery.topic)
+        if kept is None:
+            self._drop()
+            return None
+        return delivery.payload in kept
 
     def subscribe(self, topics: Sequence[Topic]) -> None:
         """Returns once the broker has agreed."""
@@ -128,17 +158,24 @@ class Link:
     def pump(self, timeout_s: float, *, waker: socket.socket | None = None, read: bool = True) -> None:
         """Waits for traffic, or for `waker` to be readable, and moves what it can."""
         sock: Any = self._client.socket()
-        if sock is None:
+        if not self.alive:
             return
         buffered = read and isinstance(sock, ssl.SSLSocket) and sock.pending()
         readers = [each for each in (sock if read else None, waker) if each]
         writers = [sock] if self._client.want_write() else []
         readable, writable, _ = select.select(readers, writers, [], 0 if buffered else timeout_s)
+        if read:
+            self.pulse.take(bool(buffered) or sock in readable)
         if buffered or sock in readable:
             self._client.loop_read()
+            self.out.flush()
         if writable:
             self._client.loop_write()
         self._client.loop_misc()
+        if lookout := self._lookout:
+            lookout.pump(0)
+            if not (self.alive and lookout.alive):
+                self._drop()
 
     def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
@@ -147,6 +184,8 @@ class Link:
         return bool(done())
 
     def close(self) -> None:
+        if self._lookout:
+            self._lookout.close()
         self._client.disconnect()
         self._drop()
 
@@ -157,6 +196,8 @@ class Link:
         self.close()
 
     def _connect(self, topics: Sequence[Topic]) -> "Link":
+        if self._lasting and not self._v5:
+            self._lookout = Link(self._settings, False, None)._connect([])
         options: dict[str, Any] = {}
         if self._v5:
             properties: Any = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
@@ -184,38 +225,56 @@ class Link:
             )
         if self._connack.is_failure:
             raise self._error(f"refused the connection ({self._connack}). Check username and password")
-        self.subscribe(topics)
+        if topics:
+            self.subscribe(topics)
         return self
+
+    def _fetch_retained(self, name: Topic) -> list[bytes] | None:
+        """What is retained comes after the answer to subscribing, and before that to unsubscribing."""
+        self._suback, self._unsubscribed = None, False
+        self._client.subscribe(topic(self._settings.station, name))
+        if self.wait(lambda: self._suback or self.pulse.silent, _PATIENCE_S) and self._suback:
+            self._client.unsubscribe(topic(self._settings.station, name))
+            self.wait(lambda: self._unsubscribed or self.pulse.silent, _PATIENCE_S)
+        kept = [each.payload for each in self.inbox if each.retained]
+        self.inbox.clear()
+        return kept if self._unsubscribed else None
 
     def _error(self, what: str, kind: type[BrokerError] = BrokerError) -> BrokerError:
         self._drop()
         return kind(f"The broker at {self._settings.address} {what}.")
 
     def _drop(self) -> None:
+        if self._lookout:
+            self._lookout._drop()
         if sock := self._client.socket():
             sock.close()
+        self._dropped = True
 
-    def _on_connect(self, _: Client, __: Any, flags: ConnectFlags, reason: ReasonCode, ___: Any) -> None:
+    def _on_connect(self, _: Client, __: Any, flags: ConnectFlags, reason: ReasonCode, limits: Any) -> None:
         self._connack, self.session_present = reason, flags.session_present
+        self.out.obey(limits)
 
     def _on_subscribe(self, _: Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any) -> None:
         self._suback = reasons
 
+    def _on_unsubscribe(self, *_: Any) -> None:
+        self._unsubscribed = True
+
     def _on_publish(self, _: Client, __: Any, mid: int, reason: ReasonCode, ___: Any) -> None:
-        receipt = self.unconfirmed.pop(mid, None)
-        if reason.is_failure:
-            self.refusal = str(reason)
-        elif receipt is not None:
-            self.confirmed.append(receipt)
+        self.out.settle(mid, str(reason) if reason.is_failure else None)
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        name, mid, qos = message.topic.rpartition("/")[2], message.mid, message.qos
+        name, mid, qos = cast(Topic, message.topic.rpartition("/")[2]), message.mid, message.qos
+        payload = bytes(message.payload)
         if name == "probe":
-            self.probe = bytes(message.payload)
+            self.probe = payload
             client.ack(mid, qos)
-        else:
-            self.inbox.append(
-                Delivery(
-                    name, bytes(message.payload), message.retain, lambda: self.alive and client.ack(mid, qos)
-                )
-            )
+            return
+        if echo := payload == _ECHO:
+            self.awaited_echoes.discard(name)
+        retained = message.retain or (False if self._v5 else None)
+        blank = echo or (not payload and retained is not False)
+        self.inbox.append(
+            Delivery(name, payload, retained, blank, lambda: self.alive and client.ack(mid, qos))
+        )

@@ -97,8 +97,18 @@ def _state(config: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
     return {"state_dir": load(StoreSettings, config, flags).folder}
 
 
+def _room(config: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
+    from hrm_agent.service.settings import StoreSettings, load
+
+    settings = load(StoreSettings, config, flags)
+    # A folder that is given alone need not be the default station's.
+    named = "station" in settings.model_fields_set or not settings.state_dir
+    return {"state_dir": settings.folder, "station": settings.station if named else None}
+
+
 broker_options = _options(_BROKER, _broker)
 state_options = _options(_STATE | _STATION, _state)
+room_options = _options(_STATE | _STATION, _room)
 agent_options = _options(AGENT, lambda config, flags: {"config": config, "flags": flags})
 
 

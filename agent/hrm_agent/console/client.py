@@ -113,8 +113,12 @@ class Console:
             pass
 
     def _listen(self, deadline: float, awaited: str) -> None:
-        if refusal := self._link.refusal:
-            self._link.refusal = None
+        out = self._link.out
+        if out.too_large:
+            out.too_large.clear()
+            raise HrmError("The message is over the broker's limit. Raise that (max_packet_size) to 8 MB.")
+        if refusal := out.refusal:
+            out.refusal = None
             raise HrmError(f"The broker refused the message ({refusal}). Check the station and the ACL.")
         if time.monotonic() > deadline:
             warnings = " ".join(note.message for note in self._status.warnings) if self._status else ""
@@ -128,11 +132,12 @@ class Console:
         """Whether anything came."""
         if not self._link.alive:
             try:
-                self._link = Link.open(self._broker, list(ANSWERS))
+                link = Link.open(self._broker, list(ANSWERS))
             except BrokerError:
                 time.sleep(timeout_s)
                 return False
-            self._status = None
+            link.out.learn_from(self._link.out)
+            self._link, self._status = link, None
         self._link.pump(0)
         came = self._link.wait(lambda: self._link.inbox, timeout_s)
         while self._link.inbox:

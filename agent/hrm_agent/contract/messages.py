@@ -39,7 +39,14 @@ RefusalCode = Literal[
     "unavailable",
 ]
 AlarmCode = Literal[
-    "disk_full", "disk_low", "session_lost", "publish_refused", "station_taken", "clock_jumped"
+    "disk_full",
+    "disk_low",
+    "session_lost",
+    "cannot_hear",
+    "publish_refused",
+    "answer_too_large",
+    "station_taken",
+    "clock_jumped",
 ]
 
 

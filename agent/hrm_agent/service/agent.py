@@ -17,13 +17,16 @@ from typing import Literal
 
 import structlog
 
+from hrm_agent.broker.hearing import Hearing
 from hrm_agent.broker.link import Delivery, Link
+from hrm_agent.broker.outflow import Outflow
 from hrm_agent.contract.messages import Alarm, Rejected, Status
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.service.alarms import Alarms
 from hrm_agent.service.connector import Connector, StationTaken
 from hrm_agent.service.metrics import Metrics
+from hrm_agent.service.notices import Notices
 from hrm_agent.service.room import Stray
 from hrm_agent.service.settings import Settings
 from hrm_agent.service.systemd import Notifier
@@ -43,7 +46,6 @@ _STUCK_S = 30
 _GOODBYE_S = 2
 _RECONNECT_PAUSE_S = 0.2
 _RESEND_REFUSED_S = 30
-_SESSION_ALARM_S = 3600
 _MOST_UNCONFIRMED = 100
 _MOST_WAITING_BYTES = 16 * 2**20
 
@@ -57,10 +59,10 @@ class Agent:
         self.station, self.criteria, self.model = settings.station, settings.criteria, bundle.info
         self.archive = Archive(folder.path)
         self.connected = False
-        self.last_refusal: tuple[Rejected, Moment] | None = None
         self._settings, self._store = settings, store
         self._worker = Worker(folder, store, Shelf(store, bundle, settings.models), self.criteria)
         self._alarms = Alarms(self._publish_status)
+        self._notices = Notices(store)
         self._upkeep = Upkeep(store, self._worker, self._alarms, settings.retention_days)
         self._systemd = Notifier()
         self._instance = uuid.uuid4().hex[:12]
@@ -72,14 +74,16 @@ class Agent:
         self._stopping = threading.Event()
         self._connector: Connector | None = None
         self._link: Link | None = None
+        self._hearing: Hearing | None = None
+        self._lost_outflow: Outflow | None = None
         self._waiting: deque[Delivery] = deque()
         self._broker_fault = ""
         self._has_served = False
         self._beat = self._quiet_since = time.monotonic()
-        self._retry_at = self._resend_at = self._session_alarm_until = 0.0
+        self._retry_at = self._resend_at = 0.0
         self._metrics = metrics = Metrics()
         metrics.gauge("hrm_healthy", "1 while swallows can be served.", lambda: self.healthy)
-        metrics.gauge("hrm_broker_connected", "1 while subscribed.", lambda: self.connected)
+        metrics.gauge("hrm_broker_connected", "1 while the broker answers.", lambda: self.connected)
         metrics.gauge("hrm_waiting_messages", "Received but not yet handled.", lambda: len(self._waiting))
         metrics.gauge("hrm_store_bytes", "Size of the store.", lambda: store.path.stat().st_size)
         metrics.gauge(
@@ -93,6 +97,7 @@ class Agent:
         with StateFolder(settings.folder) as folder:
             bundle = Bundle.load(settings.models)
             with folder.open_store() as store:
+                folder.name_station(store, settings.station)
                 agent = cls(settings, bundle, folder, store)
                 with agent.archive, agent._waker, agent._wake:
                     yield agent
@@ -104,6 +109,10 @@ class Agent:
     @property
     def stray(self) -> Stray | None:
         return self._worker.room.stray
+
+    @property
+    def last_refusal(self) -> tuple[Rejected, Moment] | None:
+        return self._notices.refusal(self.current)
 
     @property
     def warnings(self) -> list[Alarm]:
@@ -139,6 +148,7 @@ class Agent:
 
     def run(self) -> None:
         self._systemd.notify("READY=1")
+        self._review_notices()
         self._connect(0)
         while not self._stopping.is_set():
             self._wait()
@@ -156,7 +166,7 @@ class Agent:
 
     def _can_work(self) -> bool:
         # Answers that the broker is slow to take hold back the next message, rather than pile up.
-        backed_up = self._link is not None and len(self._link.unconfirmed) > _MOST_UNCONFIRMED
+        backed_up = self._link is not None and self._link.out.unconfirmed > _MOST_UNCONFIRMED
         return bool(self._waiting) and not backed_up and time.monotonic() >= self._retry_at
 
     def _wait(self) -> None:
@@ -164,7 +174,7 @@ class Agent:
         timeout_s = 0 if busy else min(_TICK_S, self._systemd.feed_every_s)
         if link := self._link:
             room = sum(len(each.payload) for each in self._waiting) < (1 if busy else _MOST_WAITING_BYTES)
-            link.pump(timeout_s, waker=self._waker, read=room or len(link.unconfirmed) > _MOST_UNCONFIRMED)
+            link.pump(timeout_s, waker=self._waker, read=room or link.out.unconfirmed > _MOST_UNCONFIRMED)
             self._collect(link)
         else:
             select.select([self._waker], [], [], timeout_s)
@@ -174,17 +184,19 @@ class Agent:
     def _collect(self, link: Link) -> None:
         self._waiting += link.inbox
         link.inbox.clear()
-        self._worker.delivered += link.confirmed
-        if link.refusal or link.confirmed:
-            self._alarms.set("publish_refused", bool(link.refusal))
-        link.confirmed.clear()
+        out = link.out
+        self._worker.delivered += out.confirmed
+        if out.refusal or out.confirmed:
+            self._alarms.set("publish_refused", bool(out.refusal))
+        out.confirmed.clear()
 
     def _serve_next(self) -> None:
         delivery = self._waiting[0]
-        # An empty retained message only clears its topic.
-        if delivery.payload or not delivery.retained:
-            outcome = self._handle(delivery.topic, delivery.payload, retained=delivery.retained)
-            if outcome is None:
+        if not delivery.blank:
+            retained = delivery.retained
+            if retained is None and self._link:
+                retained = self._link.retains(delivery)
+            if retained is None or not self._handle(delivery.topic, delivery.payload, retained=retained):
                 self._retry_at = time.monotonic() + _TICK_S
                 return
         self._waiting.popleft().acknowledge()
@@ -201,6 +213,7 @@ class Agent:
         """Commits, then publishes. None if the store could not be written."""
         started, before = time.monotonic(), self.current
         try:
+            self._store.require_room()
             outcome = self._worker.handle(topic, payload, retained=retained, from_screen=from_screen)
         except StoreUnavailable as error:
             self._alarms.set("disk_full", True, cause=str(error))
@@ -216,26 +229,31 @@ class Agent:
 
         if rejected := outcome.rejected:
             log.warning("message refused", topic=topic, **rejected.model_dump(exclude_none=True))
-            if not from_screen and (topic == "swallow" or self._concerns_the_nurse(rejected)):
-                self.last_refusal = (rejected, Moment.now())
+            if not from_screen:
+                self._notices.refused(topic, rejected, self.current)
         elif outcome.step and study:
             swallow_ids = [result.swallow_id for result in outcome.step.results]
             log.info(
                 f"{topic} taken", study_id=study.study_id, swallow_ids=swallow_ids, repeat=not outcome.changed
             )
-            if topic == "swallow":
-                self.last_refusal = None
+            if topic == "swallow" and study is self.current:
+                self._notices.swallow_taken()
+        self._review_notices()
         self._metrics.count(topic, outcome, self._quiet_since - started)
         if not from_screen:
             self._alarms.set("disk_full", False)
         self._tell(study.study_id if study else None)
         return outcome
 
-    def _concerns_the_nurse(self, command: Rejected) -> bool:
-        """A console may `sync` a study that never began, and a lost swallow matters more than any command."""
-        last = self.last_refusal[0] if self.last_refusal else None
-        swallow_lost = last and last.command_id is None and last.study_id in (None, command.study_id)
-        return command.code != "unknown_study" and not swallow_lost
+    def _review_notices(self) -> None:
+        self._notices.review(self.current)
+        self._alarms.set("session_lost", self._notices.queue_is_lost)
+
+    def _report_loss(self) -> None:
+        """Has the study that was under way show that the broker lost its queue."""
+        command = self._notices.loss_report(self.current)
+        if command and self._handle("command", command, from_screen=True):
+            self._notices.loss_reported()
 
     def _watch(self) -> None:
         now = time.monotonic()
@@ -243,39 +261,59 @@ class Agent:
         if link and not link.alive:
             self._collect(link)
             self._link, self.connected = None, False
+            self._lost_outflow = None if link.pulse.silent else link.out
             self._note_fault("The connection to the broker was lost.")
             self._connect(_RECONNECT_PAUSE_S)
-        elif link and link.probe is not None:
-            link.probe = None
-            self._publish_status()
-        elif link and link.refusal and now >= self._resend_at:
-            link.refusal = None
-            self._send_outbox(link)
+        elif link:
+            self._watch_link(link, now)
         if now - self._quiet_since >= _TICK_S:
             self._quiet_since = now
-            self._do_chores(now)
+            self._do_chores()
         if not self._link and self._connector and not self._connector.is_alive() and self._calls.empty():
             self._connect(_TICK_S)  # It died of something unforeseen, which its thread has logged.
         self._beat = now
         self._systemd.feed_watchdog()
 
-    def _do_chores(self, now: float) -> None:
-        self._alarms.set("session_lost", now < self._session_alarm_until)
-        before = self.current
+    def _watch_link(self, link: Link, now: float) -> None:
+        if self.connected and link.pulse.silent:
+            self.connected = False
+            self._note_fault("The broker has stopped answering.")
+        elif not self.connected and not link.pulse.silent:
+            self._go_online()
+        if link.probe is not None:
+            link.probe = None
+            self._publish_status()
+        if (link.out.refusal or link.out.too_large) and now >= self._resend_at:
+            self._send_outbox(link)
+        if self._hearing:
+            self._hearing.watch(link, backlog=any(not each.blank for each in self._waiting))
+            self._alarms.set("cannot_hear", bool(self._hearing.deaf_to))
+        self._alarms.set("answer_too_large", bool(link.out.too_large))
+
+    def _do_chores(self) -> None:
+        before, refusal = self.current, self.last_refusal
         try:
             self._upkeep.run()
+            self._store.require_writable(prove="disk_full" in self._alarms)
+            self._notices.reload()
             if not self._waiting:
                 self._alarms.set("disk_full", False)
         except StoreUnavailable as error:
             self._alarms.set("disk_full", True, cause=str(error))
+        self._review_notices()
+        self._report_loss()
+        if self.last_refusal != refusal:
+            self._tell(None)
         if self.current != before:
             self._publish_progress()
             self._tell(before.study_id if before else None)
 
     def _connect(self, pause_s: float) -> None:
-        def report(attempt: Link | HrmError) -> None:
+        def report(attempt: tuple[Link, Hearing] | HrmError) -> None:
             self._call(
-                partial(self._adopt, attempt) if isinstance(attempt, Link) else partial(self._fail, attempt)
+                partial(self._fail, attempt)
+                if isinstance(attempt, HrmError)
+                else partial(self._adopt, *attempt)
             )
 
         self._connector = Connector(self._settings, self._status("offline"), self._stopping, report, pause_s)
@@ -286,6 +324,7 @@ class Agent:
         # An agent that has been serving may have a study under way, so it stands by instead.
         if taken and not self._has_served:
             raise error
+        self._lost_outflow = None  # A broker that is away did not hang up over a message.
         self._alarms.set("station_taken", taken)
         self._note_fault(str(error))
 
@@ -296,7 +335,7 @@ class Agent:
             self._systemd.notify(f"STATUS={fault}")
             self._tell(None)
 
-    def _adopt(self, link: Link) -> None:
+    def _adopt(self, link: Link, hearing: Hearing) -> None:
         address = self._settings.address
         if link.session_present:
             self._waiting.clear()  # The broker sends them again.
@@ -304,23 +343,34 @@ class Agent:
             with contextlib.suppress(StoreUnavailable), self._store.transaction():
                 self._store.set_fact("broker", address)
         elif not link.session_present:
-            self._session_alarm_until = time.monotonic() + _SESSION_ALARM_S
-            self._alarms.set("session_lost", True)
+            self._notices.queue_lost(self.current)
+            self._review_notices()
+        if self._lost_outflow:
+            link.out.learn_from(self._lost_outflow)
         self._alarms.set("station_taken", False)
-        self._link, self.connected, self._broker_fault = link, True, ""
-        self._has_served = True
+        self._alarms.set("cannot_hear", bool(hearing.deaf_to))
+        self._link, self._hearing, self._has_served = link, hearing, True
         self._collect(link)
         self._metrics.connections.inc()
-        self._publish_status()
+        self._go_online()
         self._send_outbox(link)
-        if self.current:
+        # The `progress` that the broker retains may name a study that has since been deleted.
+        if self.current or self._store.has_floors():
             self._publish_progress()
+        self._report_loss()
+
+    def _go_online(self) -> None:
+        self.connected, self._broker_fault = True, ""
+        self._publish_status()
+        address = self._settings.address
         log.info("online", broker=address, station=self.station, model=self.model.id)
         self._systemd.notify(f"STATUS=Serving station {self.station} through {address}.")
 
     def _send_outbox(self, link: Link) -> None:
         self._resend_at = time.monotonic() + _RESEND_REFUSED_S
-        on_their_way = {*self._worker.delivered, *link.unconfirmed.values()}
+        link.out.refusal = None
+        link.out.too_large.clear()
+        on_their_way = {*self._worker.delivered, *link.out.confirmed, *link.out.receipts}
         for each in self._store.outbox():
             if each.number not in on_their_way:
                 link.publish(each.topic, each.payload, receipt=each.number)
@@ -330,8 +380,8 @@ class Agent:
         self.connected = False
         if link := self._link:
             link.publish("status", self._status("stopped").model_dump_json(), retain=True)
-            link.wait(lambda: not link.unconfirmed, _GOODBYE_S)
-            self._worker.delivered += link.confirmed
+            link.wait(lambda: not link.out.unconfirmed, _GOODBYE_S)
+            self._worker.delivered += link.out.confirmed
             link.close()
         with contextlib.suppress(StoreUnavailable):
             self._worker.tidy()

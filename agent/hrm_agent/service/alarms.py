@@ -12,12 +12,16 @@ _MESSAGES: dict[AlarmCode, str] = {
     "disk_low": "The disk is nearly full. Free some space before the next study.",
     "session_lost": "The broker lost its queue, so swallows sent during the outage may be missing. "
     "Check the count, and send them again.",
+    "cannot_hear": "The agent's own test messages do not reach it, so swallows or commands may not either. "
+    "Let it read and write both topics in the broker's ACL.",
+    "answer_too_large": "An answer is over the broker's limit, so the console lacks it. It is kept. "
+    "Raise the limit (max_packet_size), and restart the broker.",
     "publish_refused": "The broker refuses the agent's answers. They are kept. Check the broker's ACL.",
     "station_taken": "Another agent is serving this station, so this one gets no swallows. Stop one of them.",
     "clock_jumped": "The clock has jumped ahead, so old studies are not being deleted. "
     "Set it right, or confirm it with `hrm-agent delete --older-than DAYS`.",
 }
-_STOPS_WORK = {"disk_full", "publish_refused", "station_taken"}
+_STOPS_WORK = {"disk_full", "cannot_hear", "publish_refused", "answer_too_large", "station_taken"}
 
 log = structlog.get_logger()
 

@@ -5,9 +5,10 @@ import shutil
 import time
 import uuid
 
+from hrm_agent.broker.hearing import Hearing
 from hrm_agent.broker.link import Link
 from hrm_agent.broker.presence import serving_agent
-from hrm_agent.contract.messages import MAX_MESSAGE_BYTES, topic
+from hrm_agent.contract.messages import MAX_MESSAGE_BYTES, Topic, topic
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.service.settings import Settings
@@ -50,14 +51,13 @@ def store(settings: Settings) -> str:
 def broker(settings: Settings) -> str:
     with Link.open(settings, ["status"]) as link:
         agent = serving_agent(link)
+        if deaf_to := Hearing(link).deaf_to:
+            raise _not_back(settings, *deaf_to)
     with Link.open(settings, ["probe"]) as link:
         # The small one tells a missing right apart from a limit on size.
         token = f'"{uuid.uuid4().hex}"'.encode()
         if (seconds := _echo(link, token)) is None:
-            raise HrmError(
-                f"A message on {topic(settings.station, 'probe')} did not come back. "
-                "Let this user read and write that topic in the broker's ACL."
-            )
+            raise _not_back(settings, "probe")
         if _echo(link, token.ljust(MAX_MESSAGE_BYTES)) is None:
             raise HrmError("The broker drops a message of 4 MB. Raise its limit (max_packet_size) to 8 MB.")
     if agent and not agent.healthy:
@@ -66,9 +66,17 @@ def broker(settings: Settings) -> str:
     return f"round trip through {settings.address} in {seconds * 1000:.1f} ms; {serving}"
 
 
+def _not_back(settings: Settings, *names: Topic) -> HrmError:
+    topics = " and ".join(topic(settings.station, name) for name in names)
+    return HrmError(
+        f"A test message on {topics} did not come back. "
+        "Let this user read and write there in the broker's ACL."
+    )
+
+
 def _echo(link: Link, payload: bytes) -> float | None:
     link.probe = None
     started = time.monotonic()
     link.publish("probe", payload)
-    link.wait(lambda: link.probe == payload or link.refusal, _ECHO_S)
+    link.wait(lambda: link.probe == payload or link.out.refusal or link.out.too_large, _ECHO_S)
     return time.monotonic() - started if link.probe == payload else None

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from hrm_agent.broker.hearing import TOPICS, Hearing
 from hrm_agent.broker.link import Link
 from hrm_agent.broker.presence import serving_agent
 from hrm_agent.broker.settings import BrokerSettings
@@ -28,7 +29,7 @@ class Connector(threading.Thread):
         settings: BrokerSettings,
         last_will: Status,
         stopping: threading.Event,
-        report: Callable[[Link | HrmError], None],
+        report: Callable[[tuple[Link, Hearing] | HrmError], None],
         pause_s: float,
     ) -> None:
         super().__init__(name="connector", daemon=True)
@@ -44,11 +45,12 @@ class Connector(threading.Thread):
                 self._report(error)
             self._pause_s = min(max(2 * self._pause_s, _FIRST_PAUSE_S), _LONGEST_PAUSE_S)
 
-    def _connect(self) -> Link:
+    def _connect(self) -> tuple[Link, Hearing]:
         # Two agents of one station share a client id, and would throw each other off in turn.
         with Link.open(self._settings, ["status"]) as scout:
             if serving_agent(scout, besides=self._last_will.instance):
                 raise StationTaken(self._settings.station)
+            hearing = Hearing(scout)
         return Link.open(
-            self._settings, ["swallow", "command", "probe"], self._last_will.model_dump_json().encode()
-        )
+            self._settings, [*TOPICS, "probe"], self._last_will.model_dump_json().encode()
+        ), hearing

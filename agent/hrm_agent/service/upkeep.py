@@ -1,5 +1,6 @@
 """The chores that wait until no message does."""
 
+import contextlib
 import shutil
 import time
 from datetime import timedelta
@@ -9,6 +10,8 @@ import structlog
 from hrm_agent.service.alarms import Alarms
 from hrm_agent.service.worker import Worker
 from hrm_agent.store import retention
+from hrm_agent.store.erasing import Eraser
+from hrm_agent.store.reserve import Reserve
 from hrm_agent.store.writer import Store
 from hrm_agent.study.clock import Moment
 
@@ -24,17 +27,23 @@ class Upkeep:
     def __init__(self, store: Store, worker: Worker, alarms: Alarms, retention_days: int | None) -> None:
         self._store, self._worker, self._alarms, self._days = store, worker, alarms, retention_days
         self._retention_due = time.monotonic()
+        self._reserve = Reserve(store.path.parent)
 
     def run(self) -> None:
         self._worker.refresh()
-        if self._worker.delivered or self._store.wipe_owed:
-            # In this order the tidying starts the log anew, which would cost the next swallow a second sync.
-            self._store.checkpoint()
-            self._worker.tidy()
-        disk = shutil.disk_usage(self._store.path)
+        disk = shutil.disk_usage(self._store.path.parent)
         self._alarms.set("disk_low", disk.free < min(_LOW_BYTES, _LOW_SHARE * disk.total))
-        if self._days and time.monotonic() >= self._retention_due and not self._retain(self._days):
-            self._retention_due = time.monotonic() + _RETENTION_EVERY_S
+        if self._days and time.monotonic() >= self._retention_due:
+            # While `hrm-agent delete` has the reserve, retention waits.
+            with contextlib.suppress(BlockingIOError), self._reserve.borrowed(wait=False):
+                if not self._retain(self._days):
+                    self._retention_due = time.monotonic() + _RETENTION_EVERY_S
+        wipe = self._store.wipe_owed
+        if wipe or self._worker.delivered:
+            # In this order the tidying starts the log anew, which would cost the next swallow a second sync.
+            self._store.checkpoint(wipe=wipe)
+            self._worker.tidy()
+        self._reserve.fill()
 
     def _retain(self, days: int) -> bool:
         """Whether there is more to do soon."""
@@ -45,9 +54,11 @@ class Upkeep:
         retention.trust_clock(self._store, now)
         current = self._worker.current
         under_way = current.study_id if current and not current.closed_by(now) else None
-        expired = [each for each in retention.expired(self._store, days, now) if each != under_way]
-        batch = expired[:_DELETED_AT_ONCE]
-        retention.delete_studies(self._store, batch, now.time - timedelta(days=days))
+        with Eraser(self._store, owner=True) as eraser:
+            expired = [each for each in eraser.expired(days, now) if each != under_way]
+            batch = expired[:_DELETED_AT_ONCE]
+            for remark in eraser.erase(batch, now.time - timedelta(days=days)):
+                log.warning(remark)
         if current and current.study_id in batch:
             self._worker.current = None
         if batch:

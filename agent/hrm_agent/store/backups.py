@@ -1,7 +1,9 @@
-"""A copy of the store in one file, and the way back."""
+"""A copy of the store in one file."""
 
 import contextlib
+import fcntl
 import os
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -11,74 +13,97 @@ from pathlib import Path
 from hrm_agent.errors import HrmError
 from hrm_agent.store import database
 from hrm_agent.store.archive import Archive
-from hrm_agent.store.folder import StateFolder
+from hrm_agent.store.locks import opened, take
+
+_SCRATCH = ".copying-"
+_POINTER = "studies.copying-"
+"""A link in the state folder to each copy that is being made, by which an interrupted one is found."""
 
 
 def back_up(state_dir: Path, destination: Path) -> tuple[Path, int]:
     """Returns the file and its number of studies. A folder gets a file named for the time."""
     if destination.is_dir():
-        destination /= f"{state_dir.resolve().name}-{_stamp()}.db"
+        destination /= f"{state_dir.resolve().name}-{stamp()}.db"
     if destination.exists():
         raise HrmError(f"{destination} exists already, and a backup never overwrites. Choose another name.")
-    with _checked_copy(state_dir / database.FILE, destination.parent) as (copy, studies):
+    with checked_copy(state_dir / database.FILE, destination.parent, state_dir) as (copy, studies):
         fault = None
         try:
             with Archive(copy.parent, database.connect(copy, upgrading=True)) as archive:
                 archive.verify_studies()
         except HrmError as error:
             # One rotten swallow must not cost the only copy of the rest.
-            fault, destination = error, destination.with_stem(f"{destination.stem}-damaged-{_stamp()}")
+            fault, destination = error, destination.with_stem(f"{destination.stem}-damaged-{stamp()}")
         copy.rename(destination)
     if fault:
         raise HrmError(f"{fault} The copy, with its sound studies, is {destination}.")
     return destination, studies
 
 
-def restore(backup: Path, state_dir: Path) -> tuple[Path | None, int]:
-    """Returns where the former store was put, if there was one, and the number of studies now."""
-    if not backup.is_file():
-        raise HrmError(f"There is no backup at {backup}.")
-    aside = state_dir / f"studies.replaced-{_stamp()}"
-    try:
-        with StateFolder(state_dir), _checked_copy(backup, state_dir) as (copy, studies):
-            for file in list(state_dir.glob(f"{database.FILE}*")):
-                aside.mkdir(0o700, exist_ok=True)
-                file.rename(aside / file.name)
-            if os.geteuid() == 0:
-                owner = state_dir.stat()
-                for file in (copy, *state_dir.iterdir()):
-                    if file.name.startswith(("studies.", "agent.")):
-                        os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
-            copy.rename(state_dir / database.FILE)
-    except database.StoreDamaged as error:
-        raise HrmError(f"The backup {backup} is damaged ({error.fault}). Nothing was changed.") from None
-    return aside if aside.exists() else None, studies
+def remove_partial_copies(state_dir: Path) -> list[Path]:
+    """Of backups and restores that were killed. Returns those that could not be removed."""
+    stuck = []
+    with opened(state_dir) as folder:
+        if not take(folder, fcntl.LOCK_EX):
+            return []  # One is being made.
+        for found in (*state_dir.glob(f"{_POINTER}*"), *state_dir.glob(f"{_SCRATCH}*")):
+            scratch = found.resolve()
+            try:
+                # A link that leads nowhere stays, since its disk may be mounted again.
+                if scratch.name.startswith(_SCRATCH) and scratch.exists():
+                    for file in scratch.glob(f"{database.FILE}*"):
+                        file.unlink()
+                    scratch.rmdir()
+                    found.unlink(missing_ok=True)
+            except OSError:
+                stuck.append(scratch)
+    return stuck
 
 
 @contextlib.contextmanager
-def _checked_copy(source: Path, folder: Path) -> Iterator[tuple[Path, int]]:
+def checked_copy(source: Path, folder: Path, state_dir: Path) -> Iterator[tuple[Path, int]]:
     """A private copy of one moment of `source`, for the caller to move to its place in `folder`."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".copying-", dir=folder) as scratch:
-            copy = Path(scratch, database.FILE)
+        with (
+            contextlib.closing(database.connect(source, upgrading=True)) as original,
+            _scratch(folder, state_dir) as scratch,
+        ):
+            copy = scratch / database.FILE
             copy.touch(0o600)
-            with contextlib.closing(database.connect(source, upgrading=True)) as original:
-                database.verify(original, source)
-                with database.explained(copy), contextlib.closing(sqlite3.connect(copy)) as connection:
-                    original.backup(connection)
-                    connection.execute("PRAGMA journal_mode = DELETE")
-                    # After a restore, these would bring a past patient's answers to the console.
-                    with connection:
-                        connection.execute("DELETE FROM outbox")
-                    studies = connection.execute("SELECT count(*) FROM studies").fetchone()[0]
+            database.verify(original, source)
+            with database.explained(copy), contextlib.closing(sqlite3.connect(copy)) as connection:
+                original.backup(connection)
+                connection.execute("PRAGMA journal_mode = DELETE")
+                connection.execute("PRAGMA secure_delete = ON")
+                # After a restore, these would bring a past patient's answers and warnings to the room.
+                with connection:
+                    connection.execute("DELETE FROM outbox")
+                    connection.execute("DELETE FROM facts WHERE name IN ('refusal', 'queue_lost')")
+                studies = connection.execute("SELECT count(*) FROM studies").fetchone()[0]
+            original.close()
             yield copy, studies
-        # The new name must reach the disk too.
-        descriptor = os.open(folder, os.O_RDONLY)
-        os.fsync(descriptor)
-        os.close(descriptor)
+        with opened(folder) as descriptor:
+            os.fsync(descriptor)  # The new name must reach the disk too.
     except OSError as error:
         raise HrmError(f"Cannot write to {folder}: {error.strerror}.") from None
 
 
-def _stamp() -> str:
+@contextlib.contextmanager
+def _scratch(folder: Path, state_dir: Path) -> Iterator[Path]:
+    remove_partial_copies(state_dir)
+    with opened(state_dir) as held:
+        fcntl.flock(held, fcntl.LOCK_SH)
+        scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=folder)).resolve()
+        pointer = state_dir / scratch.name.replace(_SCRATCH, _POINTER)
+        with contextlib.suppress(OSError):  # A disk that is full or read-only needs its backup all the more.
+            pointer.symlink_to(scratch)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch)
+            with contextlib.suppress(OSError):
+                pointer.unlink()
+
+
+def stamp() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3]

@@ -10,6 +10,7 @@ from hrm_agent.errors import HrmError
 FILE = "studies.db"
 LOCK = "agent.lock"
 _APPLICATION_ID = 0x48524D41
+_CHECKED_WHOLE_BYTES = 64 * 2**20
 
 MIGRATIONS = [
     """
@@ -119,6 +120,11 @@ def verify(connection: sqlite3.Connection, path: Path, tables: tuple[str, ...] =
         for scope in [f"({table})" for table in tables] or [""]:
             if (verdict := connection.execute(f"PRAGMA quick_check{scope}").fetchone()[0]) != "ok":
                 raise StoreDamaged(path, verdict.splitlines()[-1])
+
+
+def quick_scope(path: Path) -> tuple[str, ...]:
+    """What the agent has time to `verify`. Years of pressures would hold it up; `check` does read them."""
+    return () if path.stat().st_size < _CHECKED_WHOLE_BYTES else ("facts", "outbox")
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:

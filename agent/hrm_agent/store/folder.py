@@ -6,6 +6,7 @@ import os
 import random
 import struct
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +15,32 @@ import xxhash
 from hrm_agent.errors import HrmError
 from hrm_agent.store import database
 from hrm_agent.store.archive import has_store
+from hrm_agent.store.locks import opened, take
+from hrm_agent.store.reserve import Reserve
 from hrm_agent.store.writer import Store
 
 _MARK = struct.Struct("<16sB")
 _SUSPECT_PAUSE_S = (0.3, 1.5)
-_CHECKED_WHOLE_BYTES = 64 * 2**20
+_STATION_BYTES = 256
+_VISITOR_PAUSE_S = 0.05
+
+
+@contextlib.contextmanager
+def unattended(path: Path) -> Iterator[bool]:
+    """Whether no agent holds the folder. One that starts meanwhile waits."""
+    if (path / database.LOCK).exists():
+        with opened(path / database.LOCK) as lock:
+            yield take(lock, fcntl.LOCK_SH)
+    else:
+        yield True
+
+
+def last_station(path: Path) -> str | None:
+    """The station that was last served from the folder. This outlasts a damaged store."""
+    lock = path / database.LOCK
+    return (
+        (lock.read_bytes()[_MARK.size :].decode(errors="replace").strip() or None) if lock.exists() else None
+    )
 
 
 class StateFolder:
@@ -34,13 +56,14 @@ class StateFolder:
             self._lock = os.open(path / database.LOCK, os.O_RDWR | os.O_CREAT, 0o600)
         except OSError as error:
             raise HrmError(f"Cannot use the state folder {path}: {error.strerror}.") from None
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(self._lock)
-            raise HrmError(
-                f"Another agent is already running on {path}. Stop it first. No two rooms share a folder."
-            ) from None
+        while not take(self._lock, fcntl.LOCK_EX):
+            if not take(self._lock, fcntl.LOCK_SH):
+                os.close(self._lock)
+                raise HrmError(
+                    f"Another agent is already running on {path}. Stop it first. No two rooms share a folder."
+                )
+            fcntl.flock(self._lock, fcntl.LOCK_UN)  # It is only `hrm-agent delete`, emptying the log.
+            time.sleep(_VISITOR_PAUSE_S)
         mark = os.pread(self._lock, _MARK.size, 0)
         self._suspect, self._crashes = _MARK.unpack(mark.ljust(_MARK.size, b"\0"))
 
@@ -60,10 +83,17 @@ class StateFolder:
         except OSError as error:
             raise database.StoreUnavailable(f"Cannot write to {self.path}: {error.strerror}.") from None
         store = Store(self.path, upgrading=True)
-        # Reading years of pressures would hold up the start. `hrm-agent check` does read them.
-        store.verify(*(() if file.stat().st_size < _CHECKED_WHOLE_BYTES else ("facts", "outbox")))
+        store.verify(*database.quick_scope(file))
         store.prepare()
+        Reserve(self.path).fill()
         return store
+
+    def name_station(self, store: Store, station: str) -> None:
+        """So that `restore` can tell this room's backups from another's."""
+        with contextlib.suppress(OSError, database.StoreUnavailable):
+            os.pwrite(self._lock, station.encode().ljust(_STATION_BYTES), _MARK.size)
+            if store.fact("station") != station:
+                store.set_fact("station", station)
 
     def begin_reading(self, payload: bytes) -> int:
         """Returns how often the agent has died while reading this message.

@@ -1,4 +1,4 @@
-"""Deletes studies past the lab's retention, unless the clock cannot be trusted."""
+"""Which studies are past the lab's retention, and whether the clock can be trusted to tell."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -29,15 +29,3 @@ def trust_clock(store: Store, now: Moment) -> None:
 def expired(store: Store, days: int, now: Moment) -> list[str]:
     undated = set(store.study_ids(changed_before=_EARLIEST))
     return [each for each in store.study_ids(now.time - timedelta(days=days)) if each not in undated]
-
-
-def delete_studies(store: Store, study_ids: list[str], refused_before: datetime | None = None) -> None:
-    """One commit each, so that a running agent never waits long."""
-    for study_id in study_ids:
-        with store.transaction():
-            store.delete(study_id)
-    if refused_before:
-        with store.transaction():
-            store.delete_refused(refused_before)
-    if study_ids:
-        store.checkpoint(wipe=True)

@@ -1,6 +1,10 @@
 """Writes a station's store."""
 
 import contextlib
+import os
+import resource
+import shutil
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -8,12 +12,14 @@ from typing import NamedTuple
 
 from hrm_agent.contract.messages import Command, Rejected, Topic
 from hrm_agent.contract.wire import Received
-from hrm_agent.store import database
+from hrm_agent.store import database, floors
 from hrm_agent.store.archive import Archive
 from hrm_agent.study.record import Study
 
 KEPT_REFUSALS = 1000
 KEPT_REFUSAL_BYTES = 64 * 2**20
+_SWALLOW_BYTES = 2**20
+"""Room for an ordinary swallow, in the log and in the file."""
 
 
 class Outgoing(NamedTuple):
@@ -30,8 +36,9 @@ class Store(Archive):
             state_dir, database.connect(state_dir / database.FILE, write=True, upgrading=upgrading)
         )
         self._data_version = None
-        self.wipe_owed = False
-        """Something may have been deleted that is still in the log, or not yet overwritten in the file."""
+        self._log = Path(f"{self.path}-wal")
+        # SQLite before 3.51.3 can lose a commit when two processes checkpoint, so only the agent does.
+        self._query("PRAGMA wal_autocheckpoint = 0")
 
     def prepare(self) -> None:
         """For the agent, which holds the folder's lock."""
@@ -51,18 +58,69 @@ class Store(Archive):
     def changed_elsewhere(self) -> bool:
         """Whether another process, such as `hrm-agent delete`, has written since this was last asked."""
         before, self._data_version = self._data_version, self._query("PRAGMA data_version")[0][0]
-        changed = bool(before != self._data_version)
-        self.wipe_owed |= changed
-        return changed
+        return bool(before != self._data_version)
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.path.parent).free
+
+    @property
+    def log_bytes(self) -> int:
+        try:
+            return self._log.stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    @property
+    def cramped(self) -> bool:
+        """Whether one more swallow could leave the log too large to be moved into the file."""
+        return self.free_bytes < self.log_bytes + _SWALLOW_BYTES
+
+    def require_room(self) -> None:
+        """For the agent, which stops short of a log that cannot be emptied, and so never wiped."""
+        if self.cramped and self.log_bytes:
+            self.checkpoint(wipe=True)
+        if self.cramped:
+            raise database.StoreUnavailable(f"Cannot use {self.path}: its disk is full.")
+
+    def require_writable(self, *, prove: bool) -> None:
+        """Finds out what can be known without wearing the disk. `prove` also writes."""
+        if not os.access(self.path, os.W_OK):
+            raise database.StoreUnavailable(f"Cannot use {self.path}: it is read-only, or has gone.")
+        if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] <= max(self.path.stat().st_size, self.log_bytes):
+            raise database.StoreUnavailable(f"Cannot use {self.path}: it is over the limit on a file's size.")
+        self.require_room()
+        with self.transaction():  # This fails while another program holds the store.
+            if prove:
+                self.set_fact("trial", uuid.uuid4().hex)
+
+    @property
+    def wipe_owed(self) -> bool:
+        """Whether something was deleted that is still in the log, or not yet overwritten in the file."""
+        return self.fact("wipe_owed") is not None
 
     def checkpoint(self, *, wipe: bool = False) -> None:
-        """`wipe` also empties the log. A reader, such as a backup, can hold that off until a later call."""
-        wipe |= self.wipe_owed
+        """For the store's one owner. `wipe` also empties the log, unless a reader holds that off."""
+        owed = self.fact("wipe_owed")
         busy = self._query(f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})")[0][0]
-        self.wipe_owed = wipe and bool(busy)
+        if owed and wipe and not busy:
+            self._query("DELETE FROM facts WHERE name = 'wipe_owed' AND value = ?", owed)
 
-    def set_fact(self, name: str, value: str) -> None:
-        self._query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+    def set_fact(self, name: str, value: str | None) -> None:
+        if value is None:
+            self._query("DELETE FROM facts WHERE name = ?", name)
+        else:
+            self._query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    def revision_floor(self, study_id: str) -> int:
+        """No lower than any revision that may have been published under this id, and is no longer stored."""
+        return floors.of(self, study_id)
+
+    def floor_facts(self) -> dict[str, str]:
+        return dict(self._query("SELECT name, value FROM facts WHERE name GLOB ?", f"{floors.PREFIX}*"))
+
+    def has_floors(self) -> bool:
+        return bool(self._query("SELECT 1 FROM facts WHERE name GLOB ? LIMIT 1", f"{floors.PREFIX}*"))
 
     def save(self, study: Study, causes: Iterable[Received | Command], at: datetime) -> None:
         self._query(
@@ -81,9 +139,6 @@ class Store(Archive):
             "AND coalesce(json_extract(rejected, '$.kept_as'), json_extract(rejected, '$.swallow_id')) = ?2",
             [(study.study_id, each.result.swallow_id) for each in study.moved],
         )
-
-    def revision_floor(self, study_id: str) -> int:
-        return 0
 
     def _remember(self, study_id: str, cause: Received | Command, at: datetime) -> None:
         row = (
@@ -118,6 +173,9 @@ class Store(Archive):
             ),
         )
 
+    def times_refused(self, rejected: Rejected) -> int:
+        return len(self._query("SELECT 1 FROM refused WHERE rejected = ?", rejected.model_dump_json()))
+
     def keep_bundle(self, model_id: str, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
             self._query("INSERT OR IGNORE INTO bundles VALUES (?, ?, ?)", model_id, name, content)
@@ -136,10 +194,42 @@ class Store(Archive):
     def dequeue(self, numbers: Iterable[int]) -> None:
         self._connection.executemany("DELETE FROM outbox WHERE number = ?", zip(numbers))
 
-    def delete(self, study_id: str) -> None:
-        for table in ("studies", "history", "outbox", "refused"):
+    def delete(self, study_id: str, most_bytes: int) -> bool:
+        """Whether it is all gone. Overwriting goes through the log, so a full disk takes several calls."""
+        self._owe_wipe()
+        if floor := floors.highest(self, study_id):
+            self.set_fact(floors.name(study_id), str(max(floor, floors.own(self, study_id))))
+        if not self._delete_rows(most_bytes, "study_id = ?", study_id, tables=("history", "refused")):
+            return False
+        for table in ("studies", "outbox"):
             self._query(f"DELETE FROM {table} WHERE study_id = ?", study_id)
         self._query("DELETE FROM facts WHERE name = 'current' AND value = ?", study_id)
+        named = "coalesce(json_extract(value, '$.rejected.study_id'), ?1) = ?1"
+        self._query(f"DELETE FROM facts WHERE name = 'refusal' AND {named}", study_id)
+        return True
 
-    def delete_refused(self, before: datetime) -> None:
-        self._query("DELETE FROM refused WHERE arrived_at < ?", before.timestamp())
+    def delete_refused(self, before_s: float, unnamed_before_s: float, most_bytes: int) -> bool:
+        """As `delete`, by the time of arrival. Messages with no readable id have a time of their own."""
+        old = "arrived_at < ? OR (study_id IS NULL AND arrived_at < ?)"
+        return self._delete_rows(most_bytes, old, before_s, unnamed_before_s, tables=("refused",))
+
+    def next_change_s(self, after: datetime) -> float:
+        """When the oldest of the studies that have changed since then last did so."""
+        rows = self._query("SELECT min(changed_at) FROM studies WHERE changed_at >= ?", after.timestamp())
+        return float(rows[0][0] or "inf")
+
+    def _delete_rows(self, most_bytes: int, where: str, *values: object, tables: tuple[str, ...]) -> bool:
+        deleted_bytes = 0
+        for table in tables:
+            content = "samples" if table == "history" else "payload"
+            sizes = f"SELECT number, coalesce(length({content}), 0) FROM {table} WHERE {where}"
+            for number, size in self._query(sizes, *values):
+                if deleted_bytes and deleted_bytes + size > most_bytes:
+                    return False
+                self._query(f"DELETE FROM {table} WHERE number = ?", number)
+                self._owe_wipe()
+                deleted_bytes += size
+        return True
+
+    def _owe_wipe(self) -> None:
+        self.set_fact("wipe_owed", uuid.uuid4().hex)

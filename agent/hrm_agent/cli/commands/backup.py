@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import click
@@ -18,5 +19,8 @@ def command(destination: str, state_dir: Path) -> None:
 
     if destination.endswith("/") and not Path(destination).is_dir():
         raise HrmError(f"There is no folder {destination}. Make it, or mount its disk.")
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) is signal.SIG_DFL:
+            signal.signal(each, signal.default_int_handler)  # So that the partial copy is removed.
     file, studies = back_up(state_dir, Path(destination))
     click.echo(f"Backed up to {file}. Studies: {studies}.")
