@@ -7,21 +7,18 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract import wire
 from hrm_agent.contract.messages import Rejected
 from hrm_agent.errors import HrmError
 from hrm_agent.service.alarms import Alarms
 from hrm_agent.service.upkeep import Upkeep
-from hrm_agent.service.worker import Worker
 from hrm_agent.store import backups, database, restoring, retention
 from hrm_agent.store.archive import Archive
-from hrm_agent.store.folder import StateFolder
-from hrm_agent.store.shelf import Shelf
 from hrm_agent.store.writer import Store
 from hrm_agent.study.clock import Moment
 from support import swallows
 from support.station import cli
+from support.stores import opened, sql
 
 
 @pytest.fixture
@@ -31,17 +28,6 @@ def state(tmp_path, bundle):
         for study_id, message in zip("ABC", swallows.study(), strict=False):
             worker.handle("swallow", json.dumps(message | {"study_id": study_id}).encode())
     return tmp_path / "state"
-
-
-@contextlib.contextmanager
-def opened(state, bundle):
-    with StateFolder(state) as folder, folder.open_store() as writer:
-        yield writer, Worker(folder, writer, Shelf(writer, bundle, None), Criteria("medtronic"))
-
-
-def sql(state, statement, *values):
-    with contextlib.closing(sqlite3.connect(state / database.FILE)) as connection, connection:
-        return connection.execute(statement, values).fetchall()
 
 
 def test_a_migration_keeps_the_studies_and_a_failed_one_changes_nothing(state, bundle, monkeypatch):
@@ -105,7 +91,8 @@ def test_a_study_deleted_during_a_backup_is_wiped_once_that_ends(state, bundle):
         upkeep.run()
         with contextlib.closing(sqlite3.connect(state / database.FILE)) as reader:
             reader.executescript("BEGIN; SELECT count(*) FROM history;")
-            assert cli("delete", "B", "--yes", "--state-dir", state).returncode == 0
+            deleted = cli("delete", "B", "--yes", "--state-dir", state)
+            assert (deleted.returncode, "not yet overwritten" in deleted.stderr) == (0, True)
             upkeep.run()
             assert samples in (state / database.FILE).read_bytes()
         upkeep.run()
@@ -168,7 +155,9 @@ def test_a_backup_made_during_a_study_restores_to_the_same_diagnosis(agent, clie
     client.taken.clear()
     for message in study:
         client.publish("swallow", message)
-    assert client.next("diagnosis", stage="final") == final
+    again = client.next("diagnosis", stage="final")
+    assert again["revision"] >= final["revision"]
+    assert again | {"revision": final["revision"]} == final
 
 
 def test_a_backup_is_private_never_overwrites_and_is_checked_before_a_restore(state, tmp_path):

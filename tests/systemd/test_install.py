@@ -123,6 +123,9 @@ def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp
 
     # With the broker down, every check fails.
     calls.unlink()
+    acl = etc / "mosquitto/hrm-agent.acl"
+    rights = acl.read_text().partition("user console")[0].splitlines()
+    acl.write_text(re.sub("topic write .*/(swallow|command)\n", "", acl.read_text(), count=2))  # As of 0.3.0.
     releases = set((root / "opt/hrm-agent").iterdir())
     run("ln", "-sfn", release.name, "current", cwd=release.parent)
     for _ in range(2):
@@ -131,3 +134,4 @@ def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp
     assert set((root / "opt/hrm-agent").iterdir()) == releases
     upgrade = subprocess.run([script], env=env, capture_output=True, text=True)
     assert upgrade.returncode == 1 and "hrm-agent@lab-2 hrm-agent@or.3" in upgrade.stderr
+    assert sorted(acl.read_text().partition("user console")[0].splitlines()) == sorted(rights)

@@ -29,6 +29,7 @@ from hrm_agent.errors import HrmError
 
 _KEEPALIVE_S = 15
 _PATIENCE_S = 10
+_LOOK_S = 0.25
 _SESSION_NEVER_EXPIRES = 0xFFFFFFFF
 # paho holds whole packets in memory, so the broker is asked for few at a time, and for no huge one.
 _IN_FLIGHT = 2
@@ -180,7 +181,7 @@ class Link:
     def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
         while not done() and self.alive and (left_s := deadline - time.monotonic()) > 0:
-            self.pump(min(left_s, 1))
+            self.pump(min(left_s, _LOOK_S))
         return bool(done())
 
     def close(self) -> None:

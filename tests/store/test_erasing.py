@@ -1,0 +1,139 @@
+"""After a deletion, no byte of the study is anywhere that the agent put one."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections import namedtuple
+
+import pytest
+from click.testing import CliRunner
+
+from hrm_agent.cli import main
+from hrm_agent.contract import wire
+from hrm_agent.service.alarms import Alarms
+from hrm_agent.service.upkeep import Upkeep
+from hrm_agent.store import backups, database, erasing, restoring
+from hrm_agent.store.archive import Archive
+from hrm_agent.store.writer import Store
+from hrm_agent.study.clock import Moment
+from support import swallows
+from support.stores import opened, play, sql
+
+GONE = "gone-for-good"
+
+
+@pytest.fixture
+def state(tmp_path, bundle):
+    garbled = json.dumps(swallows.study()[2] | {"study_id": None}).encode()
+    return play(tmp_path / "state", bundle, [*swallows.study(GONE)[:2], garbled, swallows.study("kept")[3]])
+
+
+def traces(folder):
+    """The files that hold the study's id, or its pressures as stored or as sent."""
+    first, _, garbled = swallows.study()[:3]
+    samples = wire.decode_swallow(json.dumps(first).encode()).samples
+    signs = GONE.encode(), samples[20_000:20_064], garbled["pressure"]["base64"][20_000:20_064].encode()
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return [file for file in files if any(map(file.read_bytes().__contains__, signs))]
+
+
+def delete(state, *arguments, **more):
+    deleted = CliRunner().invoke(main, ["delete", *arguments, "--state-dir", str(state)], **more)
+    assert deleted.exit_code == 0, deleted.output
+    return deleted.output
+
+
+def restore_own_backup(state):
+    backup, _ = backups.back_up(state, state.parent / "backup.db")
+    aside, _ = restoring.restore(backup, state)
+    backup.unlink()
+    return aside
+
+
+def kill_a_backup(state, folder):
+    dying = (
+        "import os, sys, pathlib\nfrom hrm_agent.store import backups\n"
+        "backups.Archive = lambda *_: os._exit(9)\nbackups.back_up(*map(pathlib.Path, sys.argv[1:]))"
+    )
+    folder.mkdir()
+    assert subprocess.run([sys.executable, "-c", dying, state, folder]).returncode == 9
+    assert traces(folder)
+
+
+@pytest.mark.parametrize("by", ["name", "age", "retention"])
+def test_nothing_is_left_in_former_stores_unnamed_refusals_or_a_killed_backup(state, tmp_path, bundle, by):
+    long_ago_s = Moment.now().time.timestamp() - 2 * 86400
+    sql(state, "UPDATE studies SET changed_at = ? WHERE study_id = ?", long_ago_s, GONE)
+    aside = restore_own_backup(state)
+    kill_a_backup(state, tmp_path / "backups")
+    if by == "retention":
+        with opened(state, bundle) as (writer, worker):
+            Upkeep(writer, worker, Alarms(lambda: None), 1).run()
+            assert not traces(tmp_path)
+    else:
+        delete(state, "--yes", *([GONE] if by == "name" else ["--older-than", "1"]))
+    assert not traces(tmp_path)
+    for folder in (state, aside):
+        with Archive(folder) as archive:
+            archive.verify_studies()
+            assert archive.study_ids() == ["kept"]
+
+
+def test_a_study_that_only_a_former_store_holds_can_be_deleted(state, tmp_path, bundle):
+    backup, _ = backups.back_up(state, tmp_path / "backup.db")
+    play(state, bundle, [swallows.study("later")[0]])
+    aside, _ = restoring.restore(backup, state)
+    delete(state, "later", "--yes")
+    assert b"later" not in (aside / database.FILE).read_bytes()
+
+
+def test_a_damaged_former_store_goes_whole_but_only_with_a_study_of_its_own(state, tmp_path, bundle):
+    backup, _ = backups.back_up(state, tmp_path / "backup.db")
+    with (state / database.FILE).open("r+b") as file:
+        file.write(b"damaged")
+    aside, _ = restoring.restore(backup, state)
+    play(state, bundle, [swallows.study("S-later")[5]])
+    delete(state, "S-later", "--yes")
+    assert aside.exists()
+    assert "will go whole" in delete(state, GONE, input="y")
+    assert not traces(state)
+
+
+def test_a_backup_that_is_under_way_is_not_taken_for_a_killed_one(state, tmp_path):
+    with backups.checked_copy(state / database.FILE, tmp_path, state) as (copy, _):
+        delete(state, GONE, "--yes")
+        assert copy.exists()
+
+
+def test_on_a_full_disk_a_study_larger_than_the_reserve_is_deleted_within_it(tmp_path, bundle, monkeypatch):
+    def used():
+        return sum(file.stat().st_size for file in state.iterdir())
+
+    def usage(_):
+        free.append(total - used())
+        return namedtuple("Usage", "total free")(total, free[-1])
+
+    state, free = play(tmp_path / "state", bundle, swallows.study(GONE)), []
+    with (state / "studies.reserve").open("r+b") as reserve:
+        reserve.truncate(2**20)
+    total = used()
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    delete(state, GONE, "--yes")
+    assert min(free) == 0
+    assert not traces(state)
+    assert (state / "studies.reserve").stat().st_size == 2**20
+
+
+def test_only_the_agent_checkpoints_while_it_runs(state, bundle, monkeypatch):
+    monkeypatch.setattr(erasing, "_AGENT_WIPES_S", 0.1)
+    with opened(state, bundle) as (writer, worker):
+        writer.checkpoint(wipe=True)
+        # The file's time, because to open and close it would drop this process's locks.
+        written = writer.path.stat().st_mtime_ns
+        delete(state, GONE, "--yes")
+        with Store(state) as second, second.transaction():
+            second.set_fact("more than SQLite lets a log hold", "x" * 2**24)
+        assert writer.path.stat().st_mtime_ns == written
+        Upkeep(writer, worker, Alarms(lambda: None), None).run()
+        assert not traces(state)
