@@ -106,23 +106,37 @@ def test_a_backup_that_is_under_way_is_not_taken_for_a_killed_one(state, tmp_pat
         assert copy.exists()
 
 
-def test_on_a_full_disk_a_study_larger_than_the_reserve_is_deleted_within_it(tmp_path, bundle, monkeypatch):
+@pytest.mark.parametrize("room_mb", [8, 100])
+def test_a_disk_that_fills_after_a_burst_still_has_room_to_delete(tmp_path, bundle, monkeypatch, room_mb):
     def used():
         return sum(file.stat().st_size for file in state.iterdir())
 
     def usage(_):
-        free.append(total - used())
-        return namedtuple("Usage", "total free")(total, free[-1])
+        assert used() <= total
+        return namedtuple("Usage", "total free")(total, total - used())
 
-    state, free = play(tmp_path / "state", bundle, swallows.study(GONE)), []
-    with (state / "studies.reserve").open("r+b") as reserve:
-        reserve.truncate(2**20)
-    total = used()
+    def checkpoint(*arguments, **more):
+        """At its peak, the disk holds the log and also all that was moved out of it."""
+        real_checkpoint(arguments[0])
+        usage(state)
+        real_checkpoint(*arguments, **more)
+
+    state, real_checkpoint = play(tmp_path / "live", bundle, []), Store.checkpoint
+    (state / "studies.reserve").unlink()
+    total = used() + room_mb * 2**20
     monkeypatch.setattr(shutil, "disk_usage", usage)
+    with opened(state, bundle) as (writer, worker):
+        upkeep = Upkeep(writer, worker, Alarms(lambda: None), None)
+        for study_id in [GONE, "B", "C"][: 3 if room_mb == 100 else 1]:
+            for message in swallows.study(study_id, seed=1 if study_id == GONE else 2):
+                worker.handle("swallow", json.dumps(message).encode())
+                upkeep.keep_room()
+        state = shutil.copytree(state, tmp_path / "killed")
+    total = used()
+    monkeypatch.setattr(Store, "checkpoint", checkpoint)
     delete(state, GONE, "--yes")
-    assert min(free) == 0
     assert not traces(state)
-    assert (state / "studies.reserve").stat().st_size == 2**20
+    assert (state / "studies.reserve").stat().st_size >= 2**20
 
 
 def test_only_the_agent_checkpoints_while_it_runs(state, bundle, monkeypatch):

@@ -42,7 +42,7 @@ def studies(state):
 )
 def test_another_rooms_backup_is_refused_until_it_is_asked_for(tmp_path, bundle, ours, theirs, damaged):
     here = play(tmp_path / "room1", bundle, swallows.study()[:1], ours)
-    there = play(tmp_path / ((theirs == ours and "box2") or "room2"), bundle, swallows.study()[1:2], theirs)
+    there = play(tmp_path / ("box2" if theirs == ours else "room2"), bundle, swallows.study()[1:2], theirs)
     backup, _ = backups.back_up(there, tmp_path)
     if damaged:
         (here / database.FILE).write_bytes(b"damaged")

@@ -200,6 +200,7 @@ class Agent:
                 self._retry_at = time.monotonic() + _TICK_S
                 return
         self._waiting.popleft().acknowledge()
+        self._upkeep.keep_room()
 
     def _obey(self, command: bytes, future: Future[Rejected | None]) -> None:
         if future.set_running_or_notify_cancel():

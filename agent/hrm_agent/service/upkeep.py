@@ -10,6 +10,7 @@ import structlog
 from hrm_agent.service.alarms import Alarms
 from hrm_agent.service.worker import Worker
 from hrm_agent.store import retention
+from hrm_agent.store.database import StoreUnavailable
 from hrm_agent.store.erasing import Eraser
 from hrm_agent.store.reserve import Reserve
 from hrm_agent.store.writer import Store
@@ -43,7 +44,13 @@ class Upkeep:
             # In this order the tidying starts the log anew, which would cost the next swallow a second sync.
             self._store.checkpoint(wipe=wipe)
             self._worker.tidy()
-        self._reserve.fill()
+        self.keep_room()
+
+    def keep_room(self) -> None:
+        """The disk may fill at any moment, and a deletion must then begin by emptying the log."""
+        if not self._reserve.cover(self._store.log_bytes):
+            with contextlib.suppress(StoreUnavailable):
+                self._store.checkpoint()
 
     def _retain(self, days: int) -> bool:
         """Whether there is more to do soon."""

@@ -107,7 +107,14 @@ class Eraser:
         done = False
         while not done:
             if store.log_bytes > min(_LARGEST_LOG_BYTES, store.free_bytes // 2):
+                with store.transaction():
+                    store.owe_wipe()
                 self._wipe(store)
+                if store.wipe_owed and store.log_bytes > store.free_bytes:
+                    raise StoreUnavailable(
+                        f"The disk of {store.path} is full, and its log cannot be emptied. "
+                        "Let any backup end, or free a few MB, and delete again."
+                    )
             with store.transaction():
                 done = delete(store.free_bytes // 2)
 

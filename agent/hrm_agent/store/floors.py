@@ -4,6 +4,7 @@ A floor outlasts its study, so it is kept under a digest of the id.
 """
 
 import hashlib
+import re
 from datetime import UTC, datetime
 
 from hrm_agent.domain.record import Record
@@ -18,6 +19,8 @@ JUMP = 10_000
 _FOR_ALL_S = 24 * 3600
 """No console is still on a study from before the restore after this long."""
 _EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
+_REVISION = re.compile(r'[{,]"revision":(\d+)')
+"""Wherever the record keeps one. Inside a user's text the quotes are escaped."""
 
 
 class ForAll(Record):
@@ -53,10 +56,7 @@ def highest(archive: Archive, study_id: str) -> int:
         study = archive.study(study_id)
     except StoreDamaged:
         return above(of(archive, study_id))
-    if study is None:
-        return 0
-    answers = (*study.entries.values(), *study.superseded, study.diagnosis)
-    return max((each.revision for each in answers if each), default=0)
+    return max(map(int, _REVISION.findall(study.model_dump_json())), default=0) if study else 0
 
 
 def above(known: int) -> int:

@@ -85,7 +85,7 @@ class StateFolder:
         store = Store(self.path, upgrading=True)
         store.verify(*database.quick_scope(file))
         store.prepare()
-        Reserve(self.path).fill()
+        Reserve(self.path).cover(store.log_bytes)
         return store
 
     def name_station(self, store: Store, station: str) -> None:

@@ -2,19 +2,25 @@
 
 import contextlib
 import fcntl
+import math
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from hrm_agent.store import database
 from hrm_agent.store.locks import opened
 
-_FULL_BYTES = 6 * 2**20
+_STEP_BYTES = 6 * 2**20
 """The largest message, and the pages that lead to it."""
 _LEAST_BYTES = 2**20
 _SHARE = 0.25
 """Of the room that is left, so that a disk that is nearly full still takes swallows."""
+
+
+def _needed(log_bytes: int) -> int:
+    return _STEP_BYTES * math.ceil((log_bytes + _LEAST_BYTES) / _STEP_BYTES)
 
 
 class Reserve:
@@ -23,9 +29,14 @@ class Reserve:
     def __init__(self, state_dir: Path) -> None:
         self._folder, self._file = state_dir, state_dir / "studies.reserve"
 
-    def fill(self) -> None:
-        with contextlib.suppress(OSError), self._held(wait=False) as file:
-            self._grow(file)
+    def cover(self, log_bytes: int) -> bool:
+        """Grows if need be. Returns whether it has the room to move a log of this size into the file."""
+        with contextlib.suppress(OSError):
+            if not self._file.exists() or self._file.stat().st_size < _needed(log_bytes):
+                with self._held(wait=False) as file:
+                    self._grow(file, log_bytes)
+            return self._file.stat().st_size >= log_bytes + _LEAST_BYTES
+        return False
 
     @contextlib.contextmanager
     def borrowed(self, *, wait: bool = True) -> Iterator[None]:
@@ -39,7 +50,7 @@ class Reserve:
                     raise
                 except OSError as error:
                     raise database.StoreUnavailable(f"Cannot use {self._file}: {error.strerror}.") from None
-                if shutil.disk_usage(self._folder).free < _FULL_BYTES:
+                if shutil.disk_usage(self._folder).free < max(_STEP_BYTES, os.fstat(file).st_size):
                     os.ftruncate(file, 0)
                     os.fsync(file)
                     stack.callback(self._grow, file)
@@ -54,10 +65,10 @@ class Reserve:
                 os.fchown(file, owner.st_uid, owner.st_gid)
             yield file
 
-    def _grow(self, file: int) -> None:
+    def _grow(self, file: int, log_bytes: int = 0) -> None:
         size = os.fstat(file).st_size
-        room = size + shutil.disk_usage(self._folder).free
-        wanted = min(_FULL_BYTES, room, max(int(_SHARE * room), _LEAST_BYTES))
-        if wanted > size:
+        room = size + max(shutil.disk_usage(self._folder).free - log_bytes, 0)
+        wanted = min(_needed(log_bytes), room, max(int(_SHARE * room), _LEAST_BYTES))
+        if wanted > size and sys.platform == "linux":
             with contextlib.suppress(OSError):
-                os.pwrite(file, os.urandom(wanted - size), size)  # A disk may store zeros in no room at all.
+                os.posix_fallocate(file, 0, wanted)

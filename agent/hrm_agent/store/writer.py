@@ -196,7 +196,7 @@ class Store(Archive):
 
     def delete(self, study_id: str, most_bytes: int) -> bool:
         """Whether it is all gone. Overwriting goes through the log, so a full disk takes several calls."""
-        self._owe_wipe()
+        self.owe_wipe()
         if floor := floors.highest(self, study_id):
             self.set_fact(floors.name(study_id), str(max(floor, floors.own(self, study_id))))
         if not self._delete_rows(most_bytes, "study_id = ?", study_id, tables=("history", "refused")):
@@ -227,9 +227,9 @@ class Store(Archive):
                 if deleted_bytes and deleted_bytes + size > most_bytes:
                     return False
                 self._query(f"DELETE FROM {table} WHERE number = ?", number)
-                self._owe_wipe()
+                self.owe_wipe()
                 deleted_bytes += size
         return True
 
-    def _owe_wipe(self) -> None:
+    def owe_wipe(self) -> None:
         self.set_fact("wipe_owed", uuid.uuid4().hex)
