@@ -1,6 +1,8 @@
 """The screen never looks live when it is not."""
 
+import contextlib
 import signal
+import sqlite3
 
 from playwright.sync_api import expect
 
@@ -54,6 +56,22 @@ def test_says_when_the_broker_is_gone_and_still_takes_corrections(own_room, page
     expect(page.get_by_text("No connection to the broker")).to_be_hidden()
     expect(page.locator(".warning")).to_contain_text("The broker lost its queue")
     expect(page.locator(".guide h2")).to_have_text("9 more supine")
+    expect(page.get_by_text("● Live")).to_be_visible()
+
+
+def test_is_not_live_while_the_store_cannot_be_written_or_the_broker_hangs(own_room, page):
+    own_room.open(page)
+    with contextlib.closing(sqlite3.connect(own_room.agent.state / "studies.db")) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        expect(page.get_by_text("Swallows are not being read")).to_be_visible()
+        expect(page.get_by_text("● Live")).to_be_hidden()
+    expect(page.get_by_text("● Live")).to_be_visible()
+
+    own_room.broker.process.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.get_by_text("No connection to the broker")).to_be_visible()
+    finally:
+        own_room.broker.process.send_signal(signal.SIGCONT)
     expect(page.get_by_text("● Live")).to_be_visible()
 
 

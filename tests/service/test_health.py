@@ -85,7 +85,22 @@ def test_an_acl_that_denies_reading_fails_the_check_and_the_health(tmp_path, set
             assert (agent.last_refusal, set(client.heard)) == (None, {"status"})
             allow_reading()
             broker.process.send_signal(signal.SIGHUP)
+            with pytest.raises(HrmError, match="did not come back"):
+                checks.broker(room)
             wait_until(lambda: codes(agent) == ["cannot_hear"])
+
+
+def test_a_consoles_swallow_proves_the_hearing_of_an_agent_that_may_not_test_it(tmp_path, settings):
+    rights = "".join(f"topic write hrm/v1/room1/{n}\n" for n in ("result", "diagnosis", "progress", "status"))
+    (tmp_path / "acl").write_text(f"topic read #\n{rights}user console\ntopic readwrite #\n")
+    with (
+        Mosquitto(tmp_path / "broker", f"{OPEN}acl_file {tmp_path / 'acl'}\n") as broker,
+        Client(broker.port, login=("console", "")) as client,
+        serving(settings(broker)) as agent,
+    ):
+        assert codes(agent) == ["cannot_hear"]
+        client.publish("swallow", swallows.study()[0])
+        wait_until(lambda: agent.healthy)
 
 
 @pytest.mark.parametrize(

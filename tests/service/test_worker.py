@@ -10,7 +10,7 @@ from hrm_agent.analysis import analyze
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.recordings import saved
 from hrm_agent.service.worker import Worker
-from hrm_agent.store import retention
+from hrm_agent.store.erasing import Eraser
 from hrm_agent.store.folder import StateFolder
 from hrm_agent.store.shelf import Shelf
 from hrm_agent.study.clock import Moment
@@ -121,7 +121,8 @@ def test_a_move_parts_two_patients_as_if_each_had_had_an_id(box, tmp_path, same_
     assert box.play(intruders[:1], 1440).step.results[0].notes[0].code == "moved"
     assert box.findings("A") == before
 
-    retention.delete_studies(box.store, ["B", "alone"])
+    with Eraser(box.store, owner=True) as eraser:
+        eraser.erase(["B", "alone"])
     assert sum(hasattr(each, "samples") for each in box.store.history("A")) == 15
     assert box.store.refusals() == []
 
@@ -165,8 +166,8 @@ def test_a_refused_swallow_is_a_loss_until_it_comes_again(box, tmp_path, number,
 @pytest.mark.parametrize("away", [True, False])
 def test_numbers_that_are_skipped_while_the_agent_is_away_are_lost(box, away):
     box.worker.intake.back = box.now() if away else None
-    box.play(first()[:2] + first()[5:7])
-    assert box.findings("A")["lost_swallow_ids"] == (["3", "4", "5"] if away else [])
+    box.play(first()[1:2] + first()[5:7])
+    assert box.findings("A")["lost_swallow_ids"] == (["1", "3", "4", "5"] if away else [])
 
 
 @pytest.mark.parametrize(("unit", "mmhg"), [("kPa", 7.50062), ("CMH2O", 0.735559)])

@@ -4,6 +4,7 @@ Mosquitto accepts a subscription that its ACL forbids, and then sends nothing. T
 that comes through, so the agent sends itself one on each topic.
 """
 
+import math
 import time
 
 from hrm_agent.broker.link import Link
@@ -13,7 +14,8 @@ TOPICS: tuple[Topic, ...] = ("swallow", "command")
 _LULLS = 3
 """A test is lost once the broker has had nothing to send this often. Until then it may be in a backlog."""
 _FIRST_TEST_S = 10
-_TEST_EVERY_S = 10
+_TEST_EVERY_S = 300
+"""Others who listen on these topics hear the tests too, so they are rare."""
 
 
 class Hearing:
@@ -35,6 +37,14 @@ class Hearing:
                 self.deaf_to, self._testing = sorted(link.awaited_echoes), False
         elif self._may_repeat and (self.deaf_to or time.monotonic() - self._begun_at >= _TEST_EVERY_S):
             self._begin(link)
+
+    def test_soon(self) -> None:
+        self._begun_at = -math.inf
+
+    def swallow_came(self) -> None:
+        """A console's swallow is better proof. If the test has failed, the agent merely may not write."""
+        if "swallow" in self.deaf_to:
+            self.deaf_to, self._testing, self._may_repeat = [], False, False
 
     def _begin(self, link: Link) -> None:
         self._testing, self._begun_at, self._lulls_before = True, time.monotonic(), link.pulse.lulls

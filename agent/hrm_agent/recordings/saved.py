@@ -15,7 +15,7 @@ from hrm_agent.errors import HrmError
 from hrm_agent.study.record import Study
 
 # Inside a JSON string, the quotation marks would be escaped.
-_TELLING_KEY = re.compile(r'"(hrm_agent_study|action)"\s*:')
+_TELLING_KEY = re.compile(r'"(hrm_agent_study|action|probe)"\s*:')
 
 
 class _Head(Record):
@@ -37,6 +37,8 @@ def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
         try:
             if key and key[1] == "hrm_agent_study":
                 criteria = _Head.model_validate_json(line).criteria
+            elif key and key[1] == "probe":
+                continue  # A capture also holds the agent's tests of its own hearing.
             elif key:
                 messages.append(decode_command(line.encode()))
             elif line.strip():

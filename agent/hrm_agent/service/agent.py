@@ -193,6 +193,8 @@ class Agent:
     def _serve_next(self) -> None:
         delivery = self._waiting[0]
         if not delivery.blank:
+            if delivery.topic == "swallow" and self._hearing:
+                self._hearing.swallow_came()
             retained = delivery.retained
             if retained is None and self._link:
                 retained = self._link.retains(delivery)
@@ -218,6 +220,7 @@ class Agent:
             outcome = self._worker.handle(topic, payload, retained=retained, from_screen=from_screen)
         except StoreUnavailable as error:
             self._alarms.set("disk_full", True, cause=str(error))
+            self._worker.intake.back = Moment.now()  # The broker's queue is filling meanwhile.
             return None
         if self._link:
             for each in outcome.outgoing:
@@ -284,6 +287,8 @@ class Agent:
         if link.probe is not None:
             link.probe = None
             self._publish_status()
+            if self._hearing:
+                self._hearing.test_soon()  # Someone is running `hrm-agent check`.
         if (link.out.refusal or link.out.too_large) and now >= self._resend_at:
             self._send_outbox(link)
         if self._hearing:
@@ -343,9 +348,11 @@ class Agent:
         if self._store.fact("broker") != address:
             with contextlib.suppress(StoreUnavailable), self._store.transaction():
                 self._store.set_fact("broker", address)
-        elif not link.session_present:
-            self._notices.queue_lost(self.current)
-            self._review_notices()
+        else:
+            self._worker.intake.back = Moment.now()
+            if not link.session_present:
+                self._notices.queue_lost(self.current)
+                self._review_notices()
         if self._lost_outflow:
             link.out.learn_from(self._lost_outflow)
         self._alarms.set("station_taken", False)

@@ -33,7 +33,7 @@ class Intake:
     def __init__(self, store: Store, shelf: Shelf, criteria: Criteria) -> None:
         self._store, self._shelf, self._criteria = store, shelf, criteria
         self.back: Moment | None = None
-        """When the agent last took up a queue that the broker had kept for it."""
+        """When the agent was last back at work, after an absence in which swallows may have been dropped."""
         self._reading: tuple[str, Reader] | None = None
 
     def changes(self, message: Received | Command, current: Study | None, now: Moment) -> list[Change]:

@@ -11,7 +11,7 @@ from hrm_agent.study.record import Entry, Study
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})")
 _BACKLOG_S = 60
 """The broker has handed over its queue within this time of the agent's return."""
-_LONGEST_GAP = 30
+_LONGEST_GAP = 15
 """A longer leap in the numbering is the console's own."""
 
 
@@ -29,11 +29,13 @@ def skipped(study: Study, entry: Entry, back: Moment | None) -> list[ReportLost]
     prefix, digits = named.groups()
     found = ((_NUMBERED.fullmatch(each.swallow_id), each) for each in study.entries.values())
     numbered = {int(name[2]): each for name, each in found if name and name[1] == prefix}
-    last = max((number for number in numbered if number < int(digits)), default=None)
-    if last is None or int(digits) - last > _LONGEST_GAP:
+    last = max((number for number in numbered if number < int(digits)), default=0)
+    # A study may have begun during the absence, but other ids may have come before this kind.
+    if int(digits) - last > _LONGEST_GAP or (last not in numbered and study.entries):
         return []
     now = entry.arrived
-    if now.seconds_since(back) > now.seconds_since(numbered[last].arrived) + _BACKLOG_S:
+    gap_s = now.seconds_since(numbered[last].arrived) if last in numbered else 0
+    if now.seconds_since(back) > gap_s + _BACKLOG_S:
         return []
     width = len(digits) if digits.startswith("0") else 0
     swallow_ids = (f"{prefix}{number:0{width}}" for number in range(last + 1, int(digits)))
