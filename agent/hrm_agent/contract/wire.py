@@ -136,7 +136,7 @@ def encode_swallow(received: Received) -> bytes:
     return json.dumps(header | {"pressure": pressure}).encode()
 
 
-def rejection(refused: Refused, payload: bytes) -> Rejected:
+def rejection(refused: Refused, payload: bytes, kept_as: str | None = None) -> Rejected:
     """Names the message by such ids as can be had from it."""
     ids = {}
     for name in ("study_id", "swallow_id", "command_id"):
@@ -147,7 +147,7 @@ def rejection(refused: Refused, payload: bytes) -> Rejected:
         if found:
             with contextlib.suppress(ValidationError):
                 ids[name] = _ID.validate_json(found[1])
-    return Rejected(code=refused.code, message=refused.message, **ids)
+    return Rejected(code=refused.code, message=refused.message, kept_as=kept_as, **ids)
 
 
 def _invalid(field: str, cause: str) -> Refused:

@@ -61,24 +61,10 @@ class Worker:
         self, topic: str, payload: bytes, *, retained: bool = False, from_screen: bool = False
     ) -> Handled:
         """Raises StoreUnavailable, having changed nothing, if the commit fails."""
-        now, refusal, changes = Moment.now(), None, []
+        now = Moment.now()
         with self._store.transaction():
             self.refresh()
-            room = self.room
-            try:
-                with self._watched(payload):
-                    message = _decode(topic, payload, retained)
-                    changes = self.intake.changes(message, room.study, now)
-                room, refusal = room.after(message, changes, now), changes[0].step.refusal
-            except Refused as refused:
-                refusal = refused
-            rejected = wire.rejection(refusal, payload) if refusal else None
-            if rejected and changes:
-                rejected = rejected.model_copy(update={"kept_as": changes[0].step.results[0].swallow_id})
-            elif rejected and topic == "swallow":
-                with contextlib.suppress(Refused), _contained():
-                    changes = self.intake.loss(rejected, room.study, now)
-                    room = room.updated(changes)
+            room, changes, rejected = self._read(topic, payload, retained, now)
             # The screen shows its own refusals, and the console never sent that message.
             outgoing = [self._refuse(topic, payload, rejected, now)] if rejected and not from_screen else []
             outgoing += self._record(changes, now)
@@ -95,6 +81,25 @@ class Worker:
             with self._store.transaction():
                 self._store.dequeue(self.delivered)
             self.delivered.clear()
+
+    def _read(
+        self, topic: str, payload: bytes, retained: bool, now: Moment
+    ) -> tuple[Room, list[Change], Rejected | None]:
+        try:
+            with self._watched(payload):
+                message = _decode(topic, payload, retained)
+                changes = self.intake.changes(message, self.current, now)
+        except Refused as refused:
+            rejected, changes = wire.rejection(refused, payload), []
+        else:
+            step, kept = changes[0].step, None
+            if step.refusal:
+                kept = wire.rejection(step.refusal, payload, kept_as=step.results[0].swallow_id)
+            return self.room.after(message, changes, now), changes, kept
+        if topic == "swallow":
+            with contextlib.suppress(Refused), _contained():
+                changes = self.intake.loss(rejected, self.current, now)
+        return self.room.updated(changes), changes, rejected
 
     def _undo_rewinding(self) -> None:
         """After a restore the consoles hold answers for the room's study that the store has taken back."""
