@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from pydantic import Field
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.messages import Diagnosis, Finish, Result
 from hrm_agent.contract.wire import Received
+from hrm_agent.domain.pressures import Unit
 from hrm_agent.domain.record import Record
 from hrm_agent.domain.vocabulary import POSITIONS, Position, System
 from hrm_agent.errors import HrmError
@@ -32,14 +34,40 @@ __all__ = ["Analysis", "analyze", "study_of"]
 # A bundle belongs to one thread at a time, and callers share the loaded ones.
 _load = functools.cache(Bundle.load)
 _in_use = threading.Lock()
+_CRITERIA = (
+    "primary_position",
+    "supine_swallows",
+    "upright_swallows",
+    "supine_cutoff_mmhg",
+    "upright_cutoff_mmhg",
+)
 
 
 class TimedResult(Result):
     at_s: float = Field(description="The onset, or else the mark, in seconds from the start of the file.")
 
 
+class Applied(Record):
+    """What a study was judged by."""
+
+    system: System
+    primary_position: Position
+    supine_cutoff_mmhg: float
+    upright_cutoff_mmhg: float
+
+    @classmethod
+    def of(cls, criteria: Criteria) -> "Applied":
+        return cls(
+            system=criteria.system,
+            primary_position=criteria.primary,
+            supine_cutoff_mmhg=criteria.cutoff_mmhg("supine"),
+            upright_cutoff_mmhg=criteria.cutoff_mmhg("upright"),
+        )
+
+
 class Analysis(Record):
     file: str
+    criteria: Applied
     swallows: list[TimedResult]
     diagnosis: Diagnosis
     notices: list[str] = Field(description="What was assumed about the file, or left out of it.")
@@ -54,9 +82,12 @@ def analyze(
     sensor_positions: str | Sequence[float] | None = None,
     positions: str | None = None,
     ignore_markers: bool = False,
+    unit: Unit | None = None,
+    words: str | PathLike[str] | None = None,
     primary_position: Position | None = None,
     supine_cutoff_mmhg: float | None = None,
     upright_cutoff_mmhg: float | None = None,
+    config: str | PathLike[str] | None = None,
     finish: bool = False,
     models: str | PathLike[str] | None = None,
     report: str | PathLike[str] | None = None,
@@ -65,7 +96,13 @@ def analyze(
 
     Raises HrmError, with a message that names the cause, for a file or an argument that cannot be used.
     """
-    source = read_study(Path(path), Options(system, sensor_positions, positions, ignore_markers))
+    options = Options(
+        system, sensor_positions, positions, ignore_markers, unit, Path(words) if words else None
+    )
+    room, passed_over = room_criteria(config, system)
+    source = read_study(Path(path), replace(options, room=room))
+    if passed_over and source.criteria != room:
+        source.notices.append(passed_over)
     source = replace(
         source,
         criteria=_overridden(source.criteria, primary_position, supine_cutoff_mmhg, upright_cutoff_mmhg),
@@ -92,12 +129,39 @@ def analyze(
         )
     return Analysis(
         file=str(path),
+        criteria=Applied.of(study.criteria),
         swallows=swallows,
         diagnosis=study.diagnosis,
         notices=source.notices,
         report=page,
         study=study,
     )
+
+
+def room_criteria(
+    config: str | PathLike[str] | None, system: System | None
+) -> tuple[Criteria | None, str | None]:
+    """The lab's own criteria, if its settings have any, and what to say of a file that they do not hold for.
+
+    As for `hrm-agent run`, `system` names the room's where the settings do not.
+    """
+    config = config or os.environ.get("HRM_CONFIG")
+    if not config and not any(f"HRM_{name.upper()}" in os.environ for name in _CRITERIA):
+        return None, None
+    from hrm_agent.service.settings import Settings, load
+
+    class Room(Settings):
+        system: System | None = None  # type: ignore[assignment]
+
+    room = load(Room, Path(config) if config else None, {})
+    if room.model_fields_set.isdisjoint(_CRITERIA):
+        return None, None
+    if not (system := room.system or system):
+        return None, "The settings name no system, so their criteria were not applied. Give --system."
+    passed_over = (
+        f"The settings' criteria were not applied: they hold for {system} files with none of their own."
+    )
+    return replace(room.criteria, system=system), passed_over
 
 
 def _overridden(

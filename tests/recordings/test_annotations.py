@@ -1,6 +1,7 @@
 import pytest
 
-from hrm_agent.recordings.annotations import Annotation, Mark, never_begun, position_at, swallow_marks
+from hrm_agent.recordings.annotations import Annotation, Mark, never_begun, swallow_marks
+from hrm_agent.recordings.positions import position_at
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import pytest
 
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.options import Options
-from hrm_agent.recordings.watch import Ledger, Watcher
+from hrm_agent.recordings.ledger import Ledger
+from hrm_agent.recordings.watch import PATIENCE_S, Watcher
 from support.exports import export
 
 
@@ -23,7 +24,7 @@ def take(watcher, *times_s):
     for now_s in times_s:
         for version, study in watcher.arrivals(now_s):
             if not isinstance(study, HrmError):
-                watcher.published(version, study)
+                watcher.published(version)
             taken.append(study)
     return taken
 

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hrm_agent.analysis import Analysis, TimedResult
+from hrm_agent.recordings.annotations import clock
 from hrm_agent.views.terminal import plain, say, show_diagnosis
 from hrm_agent.views.wording import fixed, readings
 
@@ -42,6 +43,7 @@ def warn(text: str) -> None:
 def show_analysis(analysis: Analysis) -> None:
     study = analysis.study
     say(f"{analysis.file}: study {study.study_id}, {study.criteria.system}", bold=True)
+    say(_criteria(analysis))
     for notice in analysis.notices:
         say(notice, fg="yellow")
     rows = [*_HEAD, *map(_row, analysis.swallows)]
@@ -66,17 +68,25 @@ def show_analysis(analysis: Analysis) -> None:
 
 
 def show_summary(analysis: Analysis) -> None:
-    """One line, with both readings."""
+    """One line: a physician's conclusion, the headline, and both readings."""
     diagnosis = analysis.diagnosis
-    parts = [
-        f"{diagnosis.stage}, {sum(diagnosis.counts.values())} of {len(analysis.swallows)} swallows counted"
-    ]
-    if diagnosis.conclusion:
-        parts.append(f"physician: {diagnosis.conclusion}")
+    parts = [f"physician: {diagnosis.conclusion}"] if diagnosis.conclusion else []
+    if diagnosis.headline:
+        parts.append(diagnosis.headline)
     if diagnosis.needs_review:
         parts.append(f"NEEDS REVIEW ({', '.join(reason.code for reason in diagnosis.review_reasons)})")
+    counted = sum(diagnosis.counts.values())
+    parts.append(f"{diagnosis.stage}, {counted} of {len(analysis.swallows)} swallows counted")
     parts += [f"{each.title}: {each.name}" for each in readings(diagnosis) if each.value] or ["no diagnosis"]
-    print(plain(" ".join([f"{analysis.file}: {'; '.join(parts)}.", *analysis.notices])))
+    print(plain(" ".join([f"{analysis.file}: {'; '.join(parts)}.", _criteria(analysis), *analysis.notices])))
+
+
+def _criteria(analysis: Analysis) -> str:
+    used = analysis.criteria
+    return (
+        f"IRP cut-offs: {used.supine_cutoff_mmhg:g} mmHg supine, {used.upright_cutoff_mmhg:g} mmHg upright. "
+        f"Primary position: {used.primary_position}."
+    )
 
 
 def outcomes_with_progress(outcomes: Iterable[_T], total: int) -> Iterator[_T]:
@@ -95,11 +105,10 @@ def outcomes_with_progress(outcomes: Iterable[_T], total: int) -> Iterator[_T]:
 
 def _row(result: TimedResult) -> tuple[str, ...]:
     measured, learned = result.measured, result.learned
-    minutes, seconds = divmod(round(result.at_s), 60)
     why_not = result.bolus if result.bolus != "wet" else "no"
     cells = [
         plain(result.swallow_id),
-        f"{minutes}:{seconds:02}",
+        clock(result.at_s),
         result.position,
         "yes" if result.counted else why_not,
     ]

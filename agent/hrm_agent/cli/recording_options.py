@@ -1,6 +1,7 @@
 """The flags for what a file does not say."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -26,6 +27,18 @@ _OPTIONS = (
         help="The patient's position where the file has none: supine:10,upright:5, or supine for all.",
     ),
     click.option("--ignore-markers", is_flag=True, help="Find the wet swallows from the pressures alone."),
+    click.option(
+        "--unit",
+        type=click.Choice(("mmHg", "kPa", "cmH2O"), case_sensitive=False),
+        help="Of the pressures, where the file does not say.  [default: mmHg]",
+    ),
+    click.option(
+        "--words",
+        type=click.Path(dir_okay=False, path_type=Path),
+        envvar="HRM_WORDS",
+        metavar="FILE.toml",
+        help="The lab's own words for annotations and columns.",
+    ),
 )
 
 

@@ -30,16 +30,22 @@ def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
                 f"The file or --system says {study.criteria.system}, but this station's agent applies the "
                 f"IRP limits of {system}. Use a station with the file's system, or hrm-agent analyze."
             )
-        say(f"Study {study.study_id}: {len(study.swallows)} swallows")
+        news = (
+            "corrected by a later version of its file"
+            if study.version > 1
+            else f"{len(study.swallows)} swallows"
+        )
+        say(f"Study {study.study_id}: {news}")
         for notice in study.notices:
             say(notice, fg="yellow")
-        for message in study.messages:
+        for message in [*study.messages, *[study.finish] * finish]:
             if isinstance(message, Received):
                 _check(console.send(message))
-            else:
-                _check(console.command(**message.model_dump(exclude_none=True)))
-        if finish:
-            _check(console.command(study.study_id, "finish", command_id="end-of-file"))
+                continue
+            answer = console.command(**message.model_dump(exclude_none=True))
+            # A clinician may have included the swallow meanwhile, or left it out again. That stands.
+            if not (study.version > 1 and message.action == "undo"):
+                _check(answer)
         diagnosis = console.diagnosis(study.study_id)
     if diagnosis is None:
         click.echo("No swallow could be counted, so there is no diagnosis.")
@@ -79,7 +85,7 @@ def _publish_arrivals(watcher: Watcher, broker: BrokerSettings, finish: bool) ->
         if isinstance(study, FileStudy):
             try:
                 publish(study, broker, finish)
-                watcher.published(version, study)
+                watcher.published(version)
             except Unwelcome as error:
                 watcher.set_aside(version)
                 refusal = error

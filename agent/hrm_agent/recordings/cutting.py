@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.anatomy.swallows import find_swallows
 from hrm_agent.anatomy.timing import time_zero
@@ -19,6 +21,8 @@ AFTER_S = 26
 _STRETCH_S = 30
 _MARGIN_S = 10
 _SAME_SWALLOW_S = 0.8
+_GAP_S = 2
+"""Where a file has no rows for this long, a window ends: the export left that stretch out."""
 
 
 def cut(
@@ -28,12 +32,35 @@ def cut(
     rate_hz = recording.sample_rate_hz
     mark = min(round(mark_s * rate_hz), len(recording.pressure) - 1)
     first = max(mark - round(before_s * rate_hz), 0)
-    pressure = recording.pressure[first : mark + round(after_s * rate_hz)].copy()
+    until = min(mark + round(after_s * rate_hz), len(recording.pressure))
+    for part in _recorded(recording, first, until):
+        if part.start <= mark < part.stop:
+            first, until = part.start, part.stop
+    pressure = recording.pressure[first:until].copy()
     return replace(recording, pressure=pressure, onset_s=(mark - first) / rate_hz), first / rate_hz
 
 
+def _recorded(recording: Pressures, first: int, until: int) -> list[slice]:
+    """The stretches between the gaps, among these rows."""
+    rows = recording.pressure[first:until]
+    if not np.isnan(rows[:, 0]).any():
+        return [slice(first, until)]
+    present = first + np.flatnonzero(~np.isnan(rows).all(axis=1))
+    runs = np.split(present, np.flatnonzero(np.diff(present) > _GAP_S * recording.sample_rate_hz) + 1)
+    return [slice(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
+
+
 def find_onsets(recording: Pressures) -> list[float]:
-    """The start of every swallow. Searching by stretches follows a catheter that moves or drifts."""
+    """The start of every swallow."""
+    return [
+        part.start / recording.sample_rate_hz + onset_s
+        for part in _recorded(recording, 0, len(recording.pressure))
+        for onset_s in _onsets_s(replace(recording, pressure=recording.pressure[part]))
+    ]
+
+
+def _onsets_s(recording: Pressures) -> list[float]:
+    """Searching by stretches follows a catheter that moves or drifts."""
     onsets_s: list[float] = []
     for from_s in range(0, math.ceil(recording.duration_s), _STRETCH_S):
         until_s = from_s + _STRETCH_S
@@ -63,7 +90,8 @@ def find_marks(recording: Pressures, named: Sequence[Mark] = ()) -> list[Mark]:
             marks.append(Mark(onset_s, "mrs"))
             previous_s = onsets_s[onsets_s.index(onset_s) + timing.run_length - 1]
         else:
-            marks.append(Mark(timing.onset_s, "dry" if onset_s - previous_s < DRY_WITHIN_S else "wet"))
+            dry = onset_s - previous_s < DRY_WITHIN_S
+            marks.append(Mark(timing.onset_s, "dry" if dry else "wet", unmarked=not dry))
             previous_s = timing.onset_s
     return sorted([*marks, *named], key=lambda mark: mark.at_s)
 
@@ -74,20 +102,32 @@ def one_mark_a_swallow(recording: Pressures, marks: Sequence[Mark]) -> list[Mark
     for mark in marks:
         if not kept or not _same_swallow(recording, kept[-1], mark):
             kept.append(mark)
-        elif kept[-1].bolus == "wet" and mark.bolus != "wet":
+        elif kept[-1].bolus == "wet" and (mark.bolus != "wet" or kept[-1].unmarked > mark.unmarked):
             kept[-1] = mark
     return kept
 
 
-def _same_swallow(recording: Pressures, first: Mark, second: Mark) -> bool:
-    if second.at_s - first.at_s > AFTER_S:
+def unclaimed(recording: Pressures, at_s: float, marks: Sequence[Mark]) -> bool:
+    """Whether the pressures show a swallow here that none of the marks leads to."""
+    if not 0 <= at_s <= recording.duration_s or _found_s(recording, at_s) is None:
         return False
-    return abs(_time_zero_s(recording, first) - _time_zero_s(recording, second)) < REPEAT_S
+    return not any(_same_swallow(recording, mark, Mark(at_s)) for mark in marks)
 
 
-def _time_zero_s(recording: Pressures, mark: Mark) -> float:
-    """As the readers will find it."""
-    window, start_s = cut(recording, mark.at_s)
+def _same_swallow(recording: Pressures, first: Mark, second: Mark) -> bool:
+    if abs(second.at_s - first.at_s) > AFTER_S:
+        return False
+    return abs(time_zero_s(recording, first.at_s) - time_zero_s(recording, second.at_s)) < REPEAT_S
+
+
+def time_zero_s(recording: Pressures, mark_s: float) -> float:
+    """As the readers will find it, or else the mark."""
+    found_s = _found_s(recording, mark_s)
+    return mark_s if found_s is None else found_s
+
+
+def _found_s(recording: Pressures, mark_s: float) -> float | None:
+    window, start_s = cut(recording, max(mark_s, 0))
     prepared = Window(window)
     event = None if prepared.unreadable else prepared.event(prepared.ues_cm)
-    return start_s + event.timing.onset_s if event else mark.at_s
+    return start_s + event.timing.onset_s if event else None

@@ -6,19 +6,24 @@ import numpy as np
 
 from hrm_agent.domain.pressures import Floats
 from hrm_agent.errors import HrmError
+from hrm_agent.recordings.columns import bare
+from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
-from hrm_agent.recordings.table import Row, head_rows, number, read_samples
+from hrm_agent.recordings.rows import Row, head_rows, number
+from hrm_agent.recordings.table import read_samples
 
 _INDEX = "sample number"
+_TRIMMED = "The file is trimmed or unfinished: it lacks pressures that its lines Min= and Max= list."
 
 
 def is_header(row: Row) -> bool:
-    return _INDEX in row.cells and "p1" in row.cells
+    return _INDEX in row.cells and "p1" in map(bare, row.cells)
 
 
-def read(text: str, header: Row) -> Recording:
-    names = [f"p{n + 1}" for n in range(sum(bool(re.fullmatch(r"p\d+", cell)) for cell in header.cells))]
-    if absent := [name for name in names if name not in header.cells]:
+def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
+    cells = list(map(bare, header.cells))
+    names = [f"p{n + 1}" for n in range(sum(bool(re.fullmatch(r"p\d+", cell)) for cell in cells))]
+    if absent := [name for name in names if name not in cells]:
         raise HrmError(f"The header in line {header.line} has no column {absent[0].upper()}.")
     rates_hz = set(_setting(text, "sf=")[: len(names)])
     if len(rates_hz) != 1 or min(rates_hz) <= 0:
@@ -26,17 +31,21 @@ def read(text: str, header: Row) -> Recording:
     rate_hz = rates_hz.pop()
 
     # P1 is the lowest sensor.
-    columns = [header.cells.index(name) for name in reversed(names)]
-    samples = read_samples(text, header, header.cells.index(_INDEX), columns)
+    columns = [cells.index(name) for name in reversed(names)]
+    samples = read_samples(text, header, cells.index(_INDEX), columns, lexicon)
     if samples.step != 1:
         raise HrmError("The sample numbers must go up in steps of 1, written with no thousands separator.")
-    marker = header.cells.index("marker") if "marker" in header.cells else None
+    marker = cells.index("marker") if "marker" in cells else None
+    trimmed = _lacks_extremes(text, samples.values)
     return Recording(
-        samples.pressure,
+        samples.on_grid(samples.values, rate_hz),
         rate_hz,
         samples.markers_s(marker, rate_hz),
-        samples.annotations(rate_hz),
-        cut_off=samples.cut_off or _lacks_extremes(text, samples.pressure),
+        samples.annotations(rate_hz, lexicon),
+        units=samples.units(text, header, columns),
+        notices=[_TRIMMED] * trimmed,
+        cut_off=samples.cut_off,
+        may_go_on=trimmed,
     )
 
 
@@ -48,13 +57,12 @@ def _setting(text: str, key: str) -> list[float]:
     return []
 
 
-def _lacks_extremes(text: str, pressure: Floats) -> str | None:
+def _lacks_extremes(text: str, pressure: Floats) -> bool:
     """The layout has no last line, but its preamble gives each channel's lowest and highest pressure."""
     sensors = pressure.shape[1]
     listed = np.array(_setting(text, "min=")[:sensors] + _setting(text, "max=")[:sensors])
     if len(listed) != 2 * sensors or len(set(listed)) <= 2:
-        return None
+        return False
     reached = np.concatenate([np.fmin.reduce(pressure)[::-1], np.fmax.reduce(pressure)[::-1]])
-    short_mmhg = (listed - reached) * np.repeat([-1, 1], sensors)
-    lacking = short_mmhg.max() > 1 and short_mmhg.min() >= -1
-    return "it lacks pressures that its lines Min= and Max= list" if lacking else None
+    short = (listed - reached) * np.repeat([-1, 1], sensors)
+    return bool(short.max() > 1 and short.min() >= -1)

@@ -6,8 +6,11 @@ import re
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.annotations import Annotation
 from hrm_agent.recordings.catheters import CATHETERS
+from hrm_agent.recordings.columns import bare
+from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
-from hrm_agent.recordings.table import Row, number, read_samples, split
+from hrm_agent.recordings.rows import Row, number, split
+from hrm_agent.recordings.table import read_samples
 
 _SENSORS_CM = CATHETERS["solid-state-36"]
 _TRAILER = re.compile(r'\n[ "]*annotations:.*', re.IGNORECASE)
@@ -17,9 +20,11 @@ def is_header(row: Row) -> bool:
     return row.cells[:1] == ["time:"]
 
 
-def read(text: str, header: Row) -> Recording:
+def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
     # Impedance channels follow the pressures, numbered from 1 again.
-    numbered = itertools.takewhile(lambda pair: number(pair[1]) == pair[0], enumerate(header.cells[1:], 1))
+    numbered = itertools.takewhile(
+        lambda pair: number(bare(pair[1])) == pair[0], enumerate(header.cells[1:], 1)
+    )
     columns = [column for column, _ in numbered]
     if len(columns) != len(_SENSORS_CM):
         raise HrmError(
@@ -27,17 +32,30 @@ def read(text: str, header: Row) -> Recording:
         )
 
     trailer = _TRAILER.search(text)
-    samples = read_samples(text, header, 0, columns, others=False, end=trailer.start() if trailer else None)
-    annotations = []
+    samples = read_samples(text, header, 0, columns, lexicon, trailer.start() if trailer else None)
+    rate_hz = round(1 / samples.step, 2)
+    annotations, footer = [], []
     for line in text[trailer.end() :].split("\n") if trailer else ():
         time, *words = [cell for cell in split(line, header.separator) if cell] or [""]
-        if (time_s := number(time)) is not None:
-            annotations.append(Annotation.of(" ".join(words), time_s - samples.start))
+        if (time_s := number(time)) is None:
+            footer.append(line)
+        else:
+            annotations.append(Annotation.of(" ".join(words), time_s - samples.start, lexicon=lexicon))
+    open_line = not text.endswith("\n")
     return Recording(
-        samples.pressure,
-        round(1 / samples.step, 2),
+        samples.on_grid(samples.values, rate_hz),
+        rate_hz,
         annotations=annotations,
         system="medtronic",
         sensor_positions_cm=_SENSORS_CM,
-        cut_off=None if trailer else "it has no line Annotations:",
+        units=samples.units(text, header, columns, footer),
+        cut_off=_cut_off(annotations[-1:] if open_line else []) if trailer else "it has no line Annotations:",
+        may_go_on=open_line,
+        annotated_last=True,
     )
+
+
+def _cut_off(open_line: list[Annotation]) -> str | None:
+    """An editor may leave the last line without its end, but not in the middle of a word."""
+    broken = any(each.stray_word or not each.understood for each in open_line)
+    return "its last annotation breaks off" if broken else None

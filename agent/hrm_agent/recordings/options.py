@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.domain.pressures import MMHG_PER, Unit
 from hrm_agent.domain.vocabulary import SYSTEMS, System
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.catheters import sensor_positions
+from hrm_agent.recordings.lexicon import load_lexicon
 from hrm_agent.recordings.positions import Plan
 
 
@@ -17,6 +21,11 @@ class Options:
     positions: str | None = None
     """Such as `supine:10,upright:5`."""
     ignore_markers: bool = False
+    unit: Unit | None = None
+    words: Path | None = None
+    """A file with the lab's own words for annotations and columns."""
+    room: Criteria | None = None
+    """The lab's settings, which hold for files of that system."""
 
     def __post_init__(self) -> None:
         """Refuses a mistake once, and not for each file of a folder."""
@@ -26,3 +35,10 @@ class Options:
             sensor_positions(self.sensor_positions)
         if self.positions:
             Plan.parse(self.positions)
+        if self.unit not in (None, *MMHG_PER):
+            raise HrmError(f"The unit must be one of {', '.join(MMHG_PER)}.")
+        if self.words:
+            load_lexicon(self.words)
+
+    def criteria(self, system: System) -> Criteria:
+        return self.room if self.room and self.room.system == system else Criteria(system)

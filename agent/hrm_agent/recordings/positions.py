@@ -1,12 +1,15 @@
-"""The patient's position for swallows whose file does not give it."""
+"""The patient's position at each swallow, from the annotations or else from the user."""
 
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
 from hrm_agent.chicago.thresholds import SUPINE_SWALLOWS
 from hrm_agent.domain.vocabulary import Position
 from hrm_agent.errors import HrmError
+from hrm_agent.recordings.annotations import SAME_MOMENT_S, Annotation, Mark, clock
 
 _STEP = re.compile(r"(supine|upright)(?::(\d{1,4}))?")
 
@@ -56,3 +59,61 @@ def assign(unlabelled: int, plan: Plan | None) -> tuple[list[Position], str | No
         raise HrmError(f"{mismatch} Correct the counts, or leave the last one open, as in supine:10,upright.")
     notice = f"{mismatch} Check each swallow's position." if unlabelled < len(plan.first) else None
     return plan.take(unlabelled), notice
+
+
+def position_at(at_s: float, annotations: Sequence[Annotation]) -> Position | None:
+    """The position that was last named: it holds until another is."""
+    named = [each for each in annotations if each.position and each.at_s <= at_s + SAME_MOMENT_S]
+    return max(named, key=lambda each: each.at_s).position if named else None
+
+
+def settle_positions(
+    marks: Sequence[Mark],
+    annotations: Sequence[Annotation],
+    plan: Plan | None,
+    last_s: float,
+    notices: list[str],
+) -> list[Position]:
+    """Only wet swallows before `last_s` take a place in the plan. The others follow their neighbours."""
+    known = {mark: position_at(mark.at_s, annotations) for mark in marks}
+    wet = [mark for mark in marks if mark.bolus == "wet" and mark.at_s <= last_s]
+    if doubts := {mark: doubt for mark in wet if (doubt := _doubt(mark.at_s, annotations))}:
+        planned = dict(zip(wet, plan.take(len(wet)), strict=False)) if plan else {}
+        if any(
+            mark not in planned or (mark not in doubts and known[mark] not in (None, planned[mark]))
+            for mark in wet
+        ):
+            raise HrmError(
+                f"The annotation at {clock(next(iter(doubts.values())).at_s)} is only half understood, "
+                "and may change the patient's position. Add its words with --words, reword it, or give "
+                "--positions for all the wet swallows."
+            )
+        known = dict.fromkeys(marks)
+    unlabelled = [mark for mark in wet if not known[mark]]
+    if plan and not unlabelled and plan.take(len(wet)) != [known[mark] for mark in wet]:
+        notices.append("The file gives other positions of its own, so --positions was not applied.")
+    assigned, notice = assign(len(unlabelled), plan)
+    known.update(zip(unlabelled, assigned, strict=True))
+    notices += filter(None, [notice])
+    positions: list[Position] = assigned[:1] or ["supine"]
+    for mark in marks:
+        positions.append(known[mark] or positions[-1])
+    return positions[1:]
+
+
+def _doubt(at_s: float, annotations: Sequence[Annotation]) -> Annotation | None:
+    """Text since the position was last named, that may have changed it in words that are not known."""
+    before = [each for each in annotations if each.at_s <= at_s + SAME_MOMENT_S]
+    named_s = max((each.at_s for each in before if each.position), default=-math.inf)
+    taken = position_at(at_s, annotations) or "supine"
+    # Where no position is ever understood, an unknown word may well be the lab's for one.
+    foreign = not any(each.position for each in annotations)
+    since = (each for each in before if each.at_s > named_s + SAME_MOMENT_S)
+    return next(
+        (
+            each
+            for each in since
+            if each.hinted - {taken} or (foreign and (each.stray_word or each.half_understood))
+        ),
+        None,
+    )

@@ -32,6 +32,12 @@ _CUTOFF = click.FloatRange(0, min_open=True)
 )
 @click.option("--supine-cutoff-mmhg", type=_CUTOFF, help="Overrides the system's IRP cut-off.")
 @click.option("--upright-cutoff-mmhg", type=_CUTOFF, help="Overrides the system's IRP cut-off.")
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE.toml",
+    help="A room's settings, whose criteria hold for files of its system.  [default: HRM_CONFIG]",
+)
 @finish_option
 @models_option
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a file.")
@@ -56,16 +62,19 @@ def command(
 ) -> None:
     """Read exported recordings, with no broker.
 
-    Takes Laborie/MMS CSV, ManoView text, plain tables and saved studies. A file that cannot be read is
-    listed, the others are still read, and the exit status is 1.
+    Takes Laborie/MMS CSV, ManoView text, plain tables, workbooks and saved studies. A file that cannot be
+    read is listed, the others are still read, and the exit status is 1.
     """
+    from hrm_agent.analysis import room_criteria
     from hrm_agent.cli.analysis_view import outcomes_with_progress, show_analysis, show_summary, warn
     from hrm_agent.cli.batch import Failure, analyze_all
     from hrm_agent.export.tables import is_table, tables_in
     from hrm_agent.recordings.folders import find_files
     from hrm_agent.recordings.options import Options
 
-    Options(arguments["system"], arguments["sensor_positions"], arguments["positions"])
+    # A mistake is told once, and not for each file.
+    Options(**{name: arguments[name] for name in ("system", "sensor_positions", "positions", "words")})
+    room_criteria(arguments["config"], arguments["system"])
     files = [
         path for path in find_files(paths) if path in paths or not (is_table(path) or path.suffix == ".html")
     ]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option(
     "--watch",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Publish each export in this folder once, when it is complete, until stopped.",
+    help="Publish each export in this folder once it is complete, and corrections to it, until stopped.",
 )
 @click.option(
     "--settle",
@@ -51,9 +51,10 @@ def command(
         raise click.UsageError("Give either FILE, with or without --study-id, or --watch FOLDER.")
 
     from hrm_agent.console.replay import keep_publishing, publish
+    from hrm_agent.recordings.ledger import Ledger, digest
     from hrm_agent.recordings.options import Options
     from hrm_agent.recordings.studies import read_study, with_id
-    from hrm_agent.recordings.watch import Ledger, Watcher, digest
+    from hrm_agent.recordings.watch import Watcher
 
     options = Options(**said)
     if file:

@@ -1,0 +1,133 @@
+"""What the columns of a table hold, going by their names and, for impedance, by their values."""
+
+import itertools
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hrm_agent.contract.messages import MIN_SENSORS
+from hrm_agent.domain.pressures import Floats
+from hrm_agent.recordings.lexicon import Lexicon, Role, fold
+from hrm_agent.recordings.units import UNIT
+
+_SECONDS = re.compile(r"(?<![a-z])(?:s|se[ckg]s?|se[ckg][ou]nd\w*)(?![a-z])|秒")
+_MILLISECONDS = re.compile(r"(?<![a-z])(?:ms|mse[ckg]s?|millis\w*|miliss?eg\w*)(?![a-z])|ミリ秒")
+_MINUTES = re.compile(r"(?<![a-z:])(?:min|mins|minut\w+)(?![a-z:])|分(?!秒)")
+_BRACKETED = re.compile(r"[(\[].*?[)\]]")
+_SENSOR = re.compile(r"(?P<prefix>\D*?)(?P<number>\d+(?:[.,]\d+)?)(?P<level>cm)?(?P<suffix>\D*)")
+FEWEST_IMPEDANCES = 6
+# A wet esophageal wall measures 0.5 to 5 kΩ. No resting pressure reaches the same in Ω.
+_MOST_KILOOHM, _LEAST_OHM = 10, 150
+_LOOKED_AT_ROWS = 2000
+
+
+@dataclass
+class Family:
+    """Columns that are named alike, such as P1, P2, ..."""
+
+    name: str
+    by_level: bool
+    says_pressure: bool
+    columns: dict[float, int] = field(default_factory=dict)
+    """By the number in each name."""
+
+    @property
+    def top_down(self) -> list[int]:
+        return [column for _, column in sorted(self.columns.items())]
+
+    def takes(self, number: float) -> bool:
+        """Numbers that start again, or levels that turn back, belong to other channels."""
+        levels = [*self.columns, number]
+        turns = self.by_level and levels not in (sorted(levels), sorted(levels, reverse=True))
+        return number not in self.columns and not turns
+
+
+def bare(name: str) -> str:
+    """A name without its pressure unit."""
+    return re.sub(r"[(\[]\s*[)\]]", "", UNIT.sub("", fold(name))).strip(" _/,-")
+
+
+def seconds_per_unit(text: str) -> float | None:
+    """From the name of the time column, or its cell in a row of units."""
+    units = ((_MILLISECONDS, 0.001), (_MINUTES, 60), (_SECONDS, 1))
+    return next((seconds for spelling, seconds in units if spelling.search(fold(text))), None)
+
+
+def time_column(names: list[str], lexicon: Lexicon) -> int | None:
+    """Of several, such as a clock and the time elapsed, the first that gives its unit."""
+    named = [column for column, name in enumerate(names) if _has(name, lexicon, "time", shortest=4)]
+    with_unit = [
+        column for column, name in enumerate(names) if any(map(seconds_per_unit, _BRACKETED.findall(name)))
+    ]
+    return min([*named, *with_unit], key=lambda column: not seconds_per_unit(names[column]), default=None)
+
+
+def marker_column(names: list[str], lexicon: Lexicon) -> int | None:
+    folded = list(map(fold, names))
+    return next((folded.index(name) for name in lexicon.names("marker") if name in folded), None)
+
+
+def patient_columns(names: list[str], lexicon: Lexicon) -> dict[int, bool]:
+    """Those that may say whose rows these are, and whether the name leaves no doubt, as "ID" alone does."""
+    whose, either = _any_of(lexicon, "patient"), _any_of(lexicon, "patient", "identifier")
+    letters = (re.sub(r"[\W_]", "", fold(name)) for name in names)
+    return {
+        column: bool(re.search(whose, name))
+        for column, name in enumerate(letters)
+        if len(name) <= 32 and re.fullmatch(f"(?:{either}){{1,4}}", name)
+    }
+
+
+def sensor_families(names: list[str], notes: list[str], lexicon: Lexicon) -> list[Family]:
+    """The columns that may hold pressures. `notes` has what stands above and below each name."""
+    families: list[Family] = []
+    known = re.compile(f"(?:{_any_of(lexicon, 'pressure', 'sensor')}){{0,3}}")
+    for column, (name, note) in enumerate(itertools.zip_longest(names, notes[: len(names)], fillvalue="")):
+        found = _SENSOR.fullmatch(re.sub(r"[\s_#()\[\]:@-]|(?<!\d)\.", "", bare(name)))
+        if not found or not known.fullmatch(kind := found["prefix"] + found["suffix"]):
+            continue
+        if _has(note, lexicon, "impedance") and not UNIT.search(fold(note)):
+            continue
+        number, by_level = float(found["number"].replace(",", ".")), bool(found["level"])
+        alike = [each for each in families if (each.name, each.by_level) == (kind, by_level)]
+        if not alike or not alike[-1].takes(number):
+            says = _has(kind, lexicon, "pressure") or bool(UNIT.search(fold(f"{name} {note}")))
+            alike.append(Family(kind, by_level, says))
+            families.append(alike[-1])
+        alike[-1].columns[number] = column
+    return families
+
+
+def looks_like_impedance(values: Floats) -> bool:
+    """Pressures fall below zero in the chest, and stand higher in the sphincters."""
+    seen = values[:: len(values) // _LOOKED_AT_ROWS + 1]
+    seen = seen[:, ~np.isnan(seen).all(axis=0)]
+    if seen.shape[1] < FEWEST_IMPEDANCES or np.nanmin(seen) < 0:
+        return False
+    usual = np.nanmedian(seen, axis=0)
+    return bool(usual.max() < _MOST_KILOOHM or np.median(usual) > _LEAST_OHM)
+
+
+def without_impedance(values: Floats, sensors: int) -> Floats | None:
+    """Where the channels are numbered straight through, impedance stands before or after the sensors."""
+    surplus = values.shape[1] - sensors
+    if sensors < MIN_SENSORS or surplus <= 0:
+        return None
+    splits = ((values[:, :sensors], values[:, sensors:]), (values[:, surplus:], values[:, :surplus]))
+    fitting = [kept for kept, rest in splits if looks_like_impedance(rest) and not looks_like_impedance(kept)]
+    return np.ascontiguousarray(fitting[0]) if len(fitting) == 1 else None
+
+
+def _any_of(lexicon: Lexicon, *roles: Role) -> str:
+    return "|".join(re.escape(name.replace(" ", "")) for name in dict.fromkeys(lexicon.names(*roles)))
+
+
+def _has(text: str, lexicon: Lexicon, role: Role, shortest: int = 1) -> bool:
+    """Whether the text has a word for this role. One with fewer letters must stand alone, but for a unit."""
+    words = re.findall(r"[^\W_]+", fold(text))
+    return any(
+        name in words
+        and (len(name) >= shortest or not name.isascii() or (name == words[0] and len(words) <= 2))
+        for name in lexicon.names(role)
+    )

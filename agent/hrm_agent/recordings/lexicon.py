@@ -1,0 +1,125 @@
+"""The words of annotations and column names: those shipped in words/, and a lab's own."""
+
+import difflib
+import functools
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import POSITIONS
+from hrm_agent.errors import HrmError
+
+Sense = Literal[
+    "swallow", "amount", "wet", "dry", "solid", "mrs", "rdc", "supine", "upright",
+    "other", "end", "negation", "subject", "remark", "filler",
+]  # fmt: skip
+Role = Literal["time", "pressure", "sensor", "impedance", "marker", "patient", "identifier"]
+UNKNOWN = "unknown"
+
+_Phrases = dict[tuple[str, ...], list[str]]
+_SHIPPED = Path(__file__).with_name("words")
+# Japanese is written without spaces, so each of its characters stands alone.
+_JAPANESE = "\u3041-\u30fa\u30fc\u4e00-\u9fff"
+_WORD = re.compile(rf"\d+(?:[.,]\d+)?|[{_JAPANESE}]|[^\W\d_{_JAPANESE}]+")
+_CLAUSE_END = re.compile(r"(?<!\d)[.,]|[.,](?!\d)|[;:!?()\[\]/|、。]| [-\u2013\u2014] ")
+_ACCENT = re.compile("[\u0300-\u036f\u3099\u309a]")
+_NUMBERING = re.compile(r"\bno\.? ?(?=#?\d)")
+_MISSPELT = 0.8
+"""How alike an unknown word and a position must be, from 0 to 1, to be taken for a slip of the pen."""
+
+
+class _Words(Record):
+    """One file of words."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    annotations: dict[Sense, list[str]] = Field(default_factory=dict)
+    columns: dict[Role, list[str]] = Field(default_factory=dict)
+
+
+def fold(text: str) -> str:
+    """Without letter case, accents or the difference between wide and narrow characters."""
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+
+
+class Lexicon:
+    def __init__(self, own: _Words) -> None:
+        english = _read(_SHIPPED / "en.toml")
+        others = [_read(path) for path in sorted(_SHIPPED.glob("*.toml")) if path.stem != "en"]
+        common, labs = _phrases(english), _phrases(own)
+        # Languages are kept apart, since "pain" is bread in one of them and "fine" the end in another.
+        self._languages = [common | labs, *(common | _phrases(each) | labs for each in others)]
+        self._longest = max(len(phrase) for language in self._languages for phrase in language)
+        self._positions = {
+            phrase[0]: senses[0]
+            for language in self._languages
+            for phrase, senses in language.items()
+            if len(phrase) == 1 and senses[0] in POSITIONS
+        }
+        self._columns = [each.columns for each in (own, english, *others)]
+
+    def names(self, *roles: Role) -> list[str]:
+        """The words for such columns, folded, the most telling first."""
+        return [fold(name) for columns in self._columns for role in roles for name in columns.get(role, ())]
+
+    def clauses(self, text: str) -> list[list[str]]:
+        """The senses of each clause's words, in the language that knows most of them."""
+        parts = [_WORD.findall(each) for each in _CLAUSE_END.split(_NUMBERING.sub("", fold(text)))]
+        readings = ([list(self._senses(words, language)) for words in parts] for language in self._languages)
+        best = min(readings, key=lambda clauses: sum(each.count(UNKNOWN) for each in clauses))
+        return [senses for clause in best if (senses := [each for each in clause if each != "filler"])]
+
+    def misspelt_positions(self, text: str) -> Iterable[str]:
+        for word in _WORD.findall(fold(text)):
+            if not any((word,) in language for language in self._languages):
+                yield from map(
+                    self._positions.__getitem__,
+                    difflib.get_close_matches(word, self._positions, 1, _MISSPELT),
+                )
+
+    def _senses(self, words: list[str], language: Mapping[tuple[str, ...], list[str]]) -> Iterator[str]:
+        """The longest phrase wins. A number that is part of none only counts the swallows."""
+        at = 0
+        while at < len(words):
+            starts = (tuple(words[at : at + length]) for length in range(self._longest, 0, -1))
+            phrase = next((each for each in starts if each in language), ())
+            yield from language[phrase] if phrase else [UNKNOWN] * (not words[at][0].isdigit())
+            at += len(phrase) or 1
+
+
+def load_lexicon(path: Path | None = None) -> Lexicon:
+    """The shipped words, with those of a lab's own file in front."""
+    return _lexicon(_read(path).model_dump_json() if path else "{}")
+
+
+@functools.lru_cache(maxsize=4)
+def _lexicon(own: str) -> Lexicon:
+    return Lexicon(_Words.model_validate_json(own))
+
+
+def _phrases(words: _Words) -> _Phrases:
+    phrases: _Phrases = {}
+    for sense, entries in words.annotations.items():
+        for phrase in dict.fromkeys(tuple(_WORD.findall(fold(each))) for each in entries):
+            if phrase:
+                phrases.setdefault(phrase, []).append(sense)
+    return phrases
+
+
+def _read(path: Path) -> _Words:
+    try:
+        return _Words.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise HrmError(f"Cannot read the words in {path}: {error.strerror}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"][:2]))
+        raise HrmError(f"The words in {path} have a fault at {key}: {fault['msg']}.") from None
+    except ValueError as error:
+        raise HrmError(f"The words in {path} are not TOML in UTF-8: {error}.") from None

@@ -1,0 +1,145 @@
+"""What one piece of an operator's text means. A remark is no instruction, and nothing is half understood."""
+
+import functools
+import itertools
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position
+from hrm_agent.recordings.lexicon import UNKNOWN, Lexicon
+
+BOLUSES: tuple[Bolus, ...] = ("rdc", "mrs", "solid", "dry", "wet")
+"""The first that is named holds: "200 ml water" is no wet swallow."""
+_RUNS = {"mrs", "rdc"}
+_NAMING = {"swallow", "amount", *_RUNS}
+_ASIDE = {"remark", "negation"}
+_TITLE = re.compile(r"\b[Mm]rs\.? +[^\W\d]+")
+_LONGEST_CHARACTERS = 1000
+
+
+@dataclass(frozen=True)
+class Meaning:
+    bolus: Bolus | None = None
+    position: Position | None = None
+    other_event: bool = False
+    """It names something that is not a swallow, such as the resting period."""
+    ends_swallow: bool = False
+    passing: bool = False
+    """It names its swallow in a remark, which may be about an earlier one."""
+    vague: bool = False
+    """It does not say that its swallow is wet, and has unknown words that might say otherwise."""
+    half_understood: bool = False
+    """It may name a swallow, but unknown words stand where its kind would."""
+    hinted: frozenset[Position] = frozenset()
+    """The positions that it may or may not put the patient in."""
+    stray_word: bool = False
+    """It describes its swallow with an unknown word, which may be a position."""
+    mere_remark: bool = False
+
+    @property
+    def understood(self) -> bool:
+        return bool(self.bolus or self.position or self.other_event or self.mere_remark)
+
+
+@functools.lru_cache(maxsize=256)
+def meaning_of(text: str, lexicon: Lexicon) -> Meaning:
+    text = " ".join(text[:_LONGEST_CHARACTERS].replace("_", " ").split())
+    clauses = lexicon.clauses(text)
+    if any(UNKNOWN in each for each in clauses):
+        # Before a surname, "Mrs" is a title.
+        clauses = lexicon.clauses(_TITLE.sub("", text))
+    meaning = _together(clauses)
+    return replace(meaning, hinted=meaning.hinted | _positions(list(lexicon.misspelt_positions(text))))
+
+
+def _together(clauses: Sequence[list[str]]) -> Meaning:
+    parts: list[Meaning] = []
+    remarking = False
+    for clause in clauses:
+        # A remark may run on: "trouble with bread, rice".
+        runs_on = remarking and set(clause) <= set(BOLUSES) - _RUNS
+        parts.append(Meaning() if runs_on else _of_clause(clause))
+        remarking |= not parts[-1].bolus and bool({*_ASIDE, UNKNOWN} & set(clause))
+    # "Supine to upright" and "Supine done, now upright" both end upright.
+    position = next((each.position for each in reversed(parts) if each.position), None)
+    placed = Meaning(position=position, hinted=frozenset().union(*(each.hinted for each in parts)))
+    bolus = _bolus([each.bolus for each in parts if each.bolus])
+    if bolus and ["end"] in clauses:
+        return replace(placed, other_event=True, ends_swallow=True)
+    if not bolus:
+        return replace(
+            placed,
+            other_event=any(each.other_event for each in parts),
+            ends_swallow=any(each.ends_swallow for each in parts),
+            half_understood=any(each.half_understood for each in parts),
+            mere_remark=bool(clauses) and all(set(each) <= _ASIDE for each in clauses),
+        )
+
+    said = [_said(each) for each in clauses]
+    senses = set(itertools.chain(*said))
+    stray_word = any(
+        UNKNOWN in each and (part.bolus or each == [UNKNOWN]) for each, part in zip(said, parts, strict=True)
+    )
+    vague = bolus == "wet" and "wet" not in senses and UNKNOWN in senses
+    if vague and (stray_word or "swallow" not in senses or any(each.half_understood for each in parts)):
+        return replace(placed, half_understood=True)
+    passing = all(each.passing for each in parts if each.bolus)
+    return replace(placed, bolus=bolus, passing=passing, vague=vague, stray_word=stray_word)
+
+
+def _of_clause(clause: list[str]) -> Meaning:
+    senses = [each for each in clause if each != "subject"]
+    said = _said(senses)
+    aside = senses[len(said) :]
+    if "end" in said:
+        return Meaning(other_event=True, ends_swallow=bool(_bolus(said)))
+    if not aside and UNKNOWN not in said:
+        return Meaning(_bolus(said), _last_position(said), other_event="other" in said)
+
+    head = list(itertools.takewhile(UNKNOWN.__ne__, said))
+    names_swallow = bool(_NAMING & set(said))
+    names_kind = bool(_RUNS & set(head) or ("swallow" in head and set(BOLUSES) & set(head)))
+    if names_kind or (names_swallow and head == said):
+        # In "wet swallow 1 dry mouth", the second kind belongs to the word after it.
+        own = [
+            sense
+            for at, sense in enumerate(said)
+            if not (
+                "wet" in said[:at]
+                and sense not in _RUNS
+                and {UNKNOWN, *_ASIDE} & set(senses[at + 1 : at + 2])
+            )
+        ]
+        position = _last_position([*head, *said[-1:]] if not aside else head)
+        hinted = _positions([] if position else [*said, *_unless_denied(aside)])
+        return Meaning(_bolus(own), position, passing=True, hinted=hinted)
+
+    about_patient = [sense for before, sense in itertools.pairwise(clause) if before == "subject"]
+    return Meaning(
+        other_event=head[:1] == ["other"] or ("negation", "swallow") in itertools.pairwise(senses),
+        half_understood=bool(names_swallow or (_bolus(said) and not aside))
+        or ("swallow" in aside and _bolus(_unless_denied(aside)) not in (None, "wet")),
+        hinted=_positions([*said, *about_patient]),
+    )
+
+
+def _said(senses: list[str]) -> list[str]:
+    """What comes before the first word of a remark or a denial."""
+    return list(itertools.takewhile(lambda sense: sense not in _ASIDE, senses))
+
+
+def _unless_denied(aside: list[str]) -> list[str]:
+    return [sense for before, sense in itertools.pairwise(aside) if before != "negation"]
+
+
+def _bolus(senses: Collection[str]) -> Bolus | None:
+    return next((each for each in BOLUSES if each in senses), "wet" if _NAMING & set(senses) else None)
+
+
+def _positions(senses: Collection[str]) -> frozenset[Position]:
+    return frozenset(each for each in POSITIONS if each in senses)
+
+
+def _last_position(senses: list[str]) -> Position | None:
+    return next((each for sense in reversed(senses) for each in POSITIONS if each == sense), None)
