@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -118,3 +119,30 @@ def test_a_mistake_in_the_command_is_told_once(folder, more, cause):
     run = analyze(folder, *PERFUSED, *more)
 
     assert (run.exit_code, run.stderr.count(cause)) == (1, 1)
+
+
+def test_the_rooms_criteria_hold_for_files_of_its_system_and_are_printed(folder, monkeypatch):
+    Path("room.toml").write_text(
+        'system = "medtronic"\nsupine_cutoff_mmhg = 21\nprimary_position = "upright"'
+    )
+    monkeypatch.setenv("HRM_UPRIGHT_CUTOFF_MMHG", "17")
+    files = [folder / "2019" / "a.txt", folder / "c.csv", *PERFUSED, "--config", "room.toml"]
+
+    own, other = map(json.loads, analyze(*files, "--json").stdout.splitlines())
+    printed = analyze(*files, "--supine-cutoff-mmhg", 25).stdout
+
+    assert list(own["criteria"].values()) == ["medtronic", "upright", 21, 17]
+    assert "upright (limit 17)" in own["diagnosis"]["measured"]["reasons"][0]
+    assert list(other["criteria"].values()) == ["water-perfused", "supine", 18, 18]
+    assert "criteria were not applied" in other["notices"][-1]
+    assert "IRP cut-offs: 25 mmHg supine, 17 mmHg upright. Primary position: upright." in printed
+
+
+def test_a_summary_leads_with_the_headline(folder):
+    export(folder / "2019" / "a.txt", "manoview", supine=10, upright=5)
+
+    assert "a.txt: Normal motility; final, 15 of 15" in analyze(folder / "2019").stdout
+
+
+def test_a_unit_may_be_given_in_any_letter_case(folder):
+    assert "converted from cmH2O" in analyze(folder / "c.csv", *PERFUSED, "--unit", "cmh2o").stdout

@@ -95,9 +95,9 @@ def test_nothing_is_sent_that_would_be_misjudged_or_refused(tmp_path, broker, cl
 
 
 @contextlib.contextmanager
-def watching(folder, url):
+def watching(folder, url, *more):
     log = folder.parent / "watch.log"
-    command = [HRM_AGENT, "replay", "--watch", folder, "--broker", url, "--settle", "0.5"]
+    command = [HRM_AGENT, "replay", "--watch", folder, "--broker", url, "--settle", "0.5", *more]
     with log.open("w") as file:
         env = environment(XDG_CONFIG_HOME=str(folder.parent), HOME=str(folder.parent))
         process = subprocess.Popen(command, stdout=file, stderr=file, env=env)
@@ -129,6 +129,28 @@ def test_watch_publishes_each_export_once_through_an_outage_and_a_restart(tmp_pa
     assert studies == [[analyze(folder / name).study.study_id] for name in ("Surname.txt", "second.txt")]
     assert first.count("was not published") == 1
     assert "Surname" not in first
+
+
+def test_watch_corrects_a_finished_study_until_it_reads_as_the_file_does(tmp_path, broker, agent, client):
+    folder = tmp_path / "exports"
+    folder.mkdir()
+    right = export(tmp_path / "right.txt", "manoview", seed=5, supine=3, upright=2).read_text()
+    versions = [
+        right.replace("Wet swallow 1 supine", "Supine").replace("4 upright", "4 supine"),
+        right.replace("Wet swallow 2", "Cough").replace("Wet swallow 3", "Dry swallow"),
+        right,
+    ]
+
+    with watching(folder, broker.url, "--finish") as log:
+        for number, content in enumerate(versions, 1):
+            (folder / f"{number}.txt").write_text(content)
+            wait_until(lambda number=number: log.read_text().count("simulated") >= number)
+            expected = analyze(folder / f"{number}.txt", finish=True).diagnosis.model_dump(mode="json")
+            heard = client.next("diagnosis", finished=True, counts=expected["counts"])
+            assert (heard["measured"], heard["lost_swallow_ids"]) == (expected["measured"], [])
+
+    assert len({each["study_id"] for each in client.heard["result"]}) == 1
+    assert client.heard["rejected"] == []
 
 
 def test_a_saved_study_keeps_its_corrections_and_its_held_swallow(tmp_path, broker, agent, client):

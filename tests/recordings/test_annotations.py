@@ -1,5 +1,12 @@
-import pytest
+import tomllib
+from collections import defaultdict
+from pathlib import Path
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hrm_agent.recordings import lexicon
 from hrm_agent.recordings.annotations import Annotation, Mark, never_begun, swallow_marks
 from hrm_agent.recordings.positions import position_at
 
@@ -64,3 +71,65 @@ def test_a_column_filled_on_every_row_describes_swallows_but_marks_none():
 
     assert swallow_marks([], annotations) == []
     assert swallow_marks([50, 350], annotations) == [Mark(50), Mark(350, "solid")]
+
+
+@pytest.mark.parametrize(
+    ("text", "bolus", "position"),
+    [
+        ("Wasserschluck 5 ml sitzend", "wet", "upright"),
+        ("Schluck Nr. 3, Rückenlage", "wet", "supine"),
+        ("Trockenschluck", "dry", None),
+        ("Déglutition d'eau 5 mL, couché", "wet", "supine"),
+        ("DEGLUTITION SECHE", "dry", None),
+        ("Déglutition pain", "solid", None),
+        ("Deglución de agua 5 ml en decúbito supino", "wet", "supine"),
+        ("Viscoso 5 ml", "solid", None),
+        ("Deglutizione 3 acqua, paziente seduto", "wet", "upright"),
+        ("Deglutizione 2 fine", None, None),
+        ("Deglutição úmida 5ml sentado", "wet", "upright"),
+        ("水嚥下\uff15ml 座位", "wet", "upright"),
+        ("空嚥下1回目", "dry", None),
+        ("仰臥位から座位へ", None, "upright"),
+        ("Wet swallow 3 sitzend", "wet", "upright"),
+        ("Wet swallow 2 fine", "wet", None),
+        ("Wet swallow 1 supine (dry mouth)", "wet", "supine"),
+        ("Wet swallow 1 supine dry mouth", "wet", "supine"),
+        ("Wet swallow 2 - solid effort", "wet", None),
+        ("Wet swallow 2 (trouble with bread, rice)", "wet", None),
+        ("Wet swallow 2, nurse standing by", "wet", None),
+        ("Wasserschluck (trockener Mund)", "wet", None),
+        ("Mrs Surname wet swallow 1", "wet", None),
+        ("catheter sits well", None, None),
+        ("Patient felt swallow stick", None, None),
+        ("water tastes salty", None, None),
+        ("Upright not possible", None, None),
+        ("Pain", None, None),
+    ],
+)
+def test_each_language_is_understood_and_a_remark_is_no_instruction(text, bolus, position):
+    meaning = Annotation.of(text, 0)
+
+    assert (meaning.bolus, meaning.position) == (bolus, position)
+    assert not (meaning.half_understood or meaning.hinted or meaning.vague)
+
+
+@given(
+    st.sampled_from(
+        ["5 ml {}", "{} 5 ml", "Swallow 3 {}", "{} swallow", "Swallow ({})", "5 ml, {}", "{} water"]
+    ),
+    st.text("qxzk", min_size=4, max_size=9),
+)
+def test_an_unknown_word_where_the_kind_would_stand_never_gives_a_wet_swallow(text, word):
+    meaning = Annotation.of(text.format(word), 0)
+
+    assert (meaning.bolus, meaning.half_understood) == (None, True)
+
+
+def test_no_shipped_word_has_two_senses_that_clash():
+    for path in Path(lexicon.__file__).with_name("words").glob("*.toml"):
+        senses = defaultdict(set)
+        for sense, words in tomllib.loads(path.read_text("utf-8"))["annotations"].items():
+            for word in words:
+                senses[lexicon.fold(word)].add(sense)
+
+        assert [word for word, each in senses.items() if len(each - {"swallow"}) > 1] == []

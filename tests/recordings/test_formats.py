@@ -156,6 +156,8 @@ def test_deleted_rows_and_empty_cells_are_missing_samples():
         (table([0, 0.1]) + '"', "quotation mark"),
         (table([0, 0.1, 0.1]), "does not advance at line 4"),
         (table([0, 0.1, 0.2, 1e12]), "jumps at line 5"),
+        (table([0, 0.1, 0.2, 1500]), "jumps at line 5"),
+        (table(range(4)), "not a count of samples"),
         (table([*range(40), *np.arange(40, 100, 1.6)]), "not evenly spaced"),
         (table([0, 0.1]).replace("0.1,0.5", "0.1,Surname"), "Line 3, column 2 is not a number"),
         (table([0, 0.1]).replace("0.1,0.5", "0.1,inf"), "Line 3, column 2 is not a finite"),
@@ -179,7 +181,7 @@ def test_a_faulty_file_is_refused_with_its_cause_and_none_of_its_text(text, caus
     st.integers(0, 600), st.integers(0, 20), st.text('0123456789,;.\t\n"-e x\0', max_size=6), st.booleans()
 )
 def test_damage_gives_a_recording_or_a_plain_error(at, length, inserted, plain):
-    text = table(range(8)) if plain else laborie([0, 100, 0, 0, 0])
+    text = table(np.arange(8) / 8) if plain else laborie([0, 100, 0, 0, 0])
     try:
         recording = parse_recording(text[:at] + inserted + text[at + length :])
     except HrmError as error:

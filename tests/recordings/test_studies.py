@@ -107,11 +107,12 @@ def test_positions_that_agree_with_the_file_need_no_notice(tmp_path):
 
 def test_a_marker_with_text_in_another_language_is_not_taken_as_wet_in_silence(tmp_path):
     path = export(tmp_path / "a.csv", "laborie")
-    path.write_text(re.sub(r"[^,\n]*swallow 2[^,\n]*", "Trockenschluck", path.read_text(), count=1))
+    path.write_text(re.sub(r"[^,\n]*swallow 2[^,\n]*", "Droge slok", path.read_text(), count=1))
 
     study = read_study(path, replace(PERFUSED, positions=None))
 
     assert study.notices == ["Markers whose text was not understood were taken as wet swallows: 1."]
+    assert [each.header.unmarked for each in study.swallows.values()] == [False, True, False]
 
 
 def test_the_study_id_follows_the_pressures_and_not_the_name(tmp_path):
@@ -164,7 +165,7 @@ def test_positions_are_measured_from_the_top_sensor():
 
 def test_annotations_that_were_not_understood_are_counted_but_not_quoted(tmp_path):
     path = export(tmp_path / "a.txt", "manoview")
-    path.write_text(path.read_text().replace("Wet swallow 2 supine", "Schluck 2"))
+    path.write_text(path.read_text().replace("Wet swallow 2 supine", "Slok 2"))
 
     assert read_study(path).notices == ["Annotations that name no swallow or position were passed over: 1."]
 

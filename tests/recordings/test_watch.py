@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 
+from hrm_agent.contract.wire import Received
 from hrm_agent.errors import HrmError
-from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.ledger import Ledger
+from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.watch import PATIENCE_S, Watcher
 from support.exports import export
 
@@ -40,7 +43,7 @@ def test_a_file_is_taken_only_after_it_has_stopped_growing(folder):
     assert [len(study.swallows) for study in take(watcher, 11, 20, 100)] == [3]
 
 
-@pytest.mark.parametrize(("layout", "whole_rows"), [("manoview", True), ("laborie", True), ("table", False)])
+@pytest.mark.parametrize(("layout", "whole_rows"), [("manoview", True), ("table", False)])
 def test_a_console_that_stalls_is_waited_for(folder, layout, whole_rows):
     watcher, path = watching(folder), export(folder / "a.csv", layout)
     whole = path.read_text()
@@ -85,3 +88,65 @@ def test_hidden_and_temporary_files_are_left_alone(folder):
         export(folder / name, "table")
 
     assert take(watching(folder), 0, 5) == []
+
+
+def what_is_sent(study):
+    return [
+        (each.header.swallow_id, each.header.position, each.header.replace)
+        if isinstance(each, Received)
+        else each.action
+        for each in study.messages
+    ]
+
+
+def test_a_trimmed_laborie_file_is_published_after_a_longer_wait_and_completed_if_it_grows(folder):
+    watcher, path = watching(folder), export(folder / "a.csv", "laborie")
+    whole = path.read_text()
+    path.write_text(whole[: whole.index("\n", len(whole) // 3) + 1])
+
+    assert take(watcher, 0, 5, 4 + PATIENCE_S) == []
+    (first,) = take(watcher, 5 + PATIENCE_S)
+    path.write_text(whole)
+    (second,) = take(watcher, 100, 105)
+
+    assert (second.study_id, second.finish.swallow_ids) == (first.study_id, ["1", "2", "3"])
+    assert what_is_sent(second)[0] == "reopen"
+
+
+@pytest.mark.parametrize("ending", ["Annotations:\n", "2 supine\n", "Wet swallow 3", "3 upr"])
+def test_a_manoview_file_that_stops_among_its_annotations_is_waited_for(folder, ending):
+    watcher, path = watching(folder), export(folder / "a.txt", "manoview")
+    whole = path.read_text()
+    path.write_text(whole[: whole.index(ending) + len(ending)])
+
+    assert all(isinstance(each, HrmError) for each in take(watcher, 0, 5, 4 + PATIENCE_S))
+
+    path.write_text(whole)
+    assert [len(study.swallows) for study in take(watcher, 100, 105)] == [3]
+
+
+def test_other_annotations_on_the_same_pressures_correct_the_study_whatever_the_files_name(folder):
+    whole = export(folder / "a.csv", "table").read_text()
+    (folder / "a.csv").write_text(whole.replace("Wet swallow 1 supine", ""))
+    (first,) = take(watching(folder), 0, 5)
+
+    (folder / "b.csv").write_text(whole.replace("2 supine", "2 upright").replace("Wet swallow 3 upright", ""))
+    (second,) = take(watching(folder), 0, 5)
+    shutil.copy2(folder / "a.csv", folder / "old copy.csv")
+    assert take(watching(folder), 0, 5) == []
+    (folder / "b.csv").write_text(whole)
+    (third,) = take(watching(folder), 0, 5)
+
+    assert first.study_id == second.study_id == third.study_id
+    assert what_is_sent(second) == ["reopen", ("3", "supine", False), ("1", "upright", True), "exclude"]
+    assert what_is_sent(third) == ["sync", ("1", "supine", True), "undo"]
+
+
+def test_an_excerpt_never_changes_the_study_that_it_came_from(folder):
+    watcher, lines = watching(folder), export(folder / "a.csv", "table").read_text().splitlines(keepends=True)
+    (whole,) = take(watcher, 0, 5)
+
+    (folder / "b.csv").write_text("".join(lines[:700]))
+    (excerpt,) = take(watcher, 6, 11)
+
+    assert excerpt.study_id != whole.study_id

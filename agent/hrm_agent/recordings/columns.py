@@ -17,8 +17,8 @@ _MINUTES = re.compile(r"(?<![a-z:])(?:min|mins|minut\w+)(?![a-z:])|分(?!秒)")
 _BRACKETED = re.compile(r"[(\[].*?[)\]]")
 _SENSOR = re.compile(r"(?P<prefix>\D*?)(?P<number>\d+(?:[.,]\d+)?)(?P<level>cm)?(?P<suffix>\D*)")
 FEWEST_IMPEDANCES = 6
-# A wet esophageal wall measures 0.5 to 5 kΩ. No resting pressure reaches the same in Ω.
-_MOST_KILOOHM, _LEAST_OHM = 10, 150
+# The esophageal wall measures 0.5 to 5 kΩ, and air more. No resting pressure reaches the same in Ω.
+_USUAL_KILOOHM, _AIR_KILOOHM, _LEAST_OHM = 6, 20, 150
 _LOOKED_AT_ROWS = 2000
 
 
@@ -36,11 +36,18 @@ class Family:
     def top_down(self) -> list[int]:
         return [column for _, column in sorted(self.columns.items())]
 
+    @property
+    def in_order(self) -> bool:
+        """Bare numbers in no order are more likely samples than names."""
+        return bool(self.name) or self.by_level or _sorted(list(self.columns))
+
     def takes(self, number: float) -> bool:
         """Numbers that start again, or levels that turn back, belong to other channels."""
-        levels = [*self.columns, number]
-        turns = self.by_level and levels not in (sorted(levels), sorted(levels, reverse=True))
-        return number not in self.columns and not turns
+        return number not in self.columns and (not self.by_level or _sorted([*self.columns, number]))
+
+
+def _sorted(numbers: list[float]) -> bool:
+    return numbers in (sorted(numbers), sorted(numbers, reverse=True))
 
 
 def bare(name: str) -> str:
@@ -79,20 +86,20 @@ def patient_columns(names: list[str], lexicon: Lexicon) -> dict[int, bool]:
     }
 
 
-def sensor_families(names: list[str], notes: list[str], lexicon: Lexicon) -> list[Family]:
-    """The columns that may hold pressures. `notes` has what stands above and below each name."""
+def sensor_families(names: list[str], units: list[str], lexicon: Lexicon) -> list[Family]:
+    """The columns that may hold pressures. `units` is the row under the names, if any."""
     families: list[Family] = []
     known = re.compile(f"(?:{_any_of(lexicon, 'pressure', 'sensor')}){{0,3}}")
-    for column, (name, note) in enumerate(itertools.zip_longest(names, notes[: len(names)], fillvalue="")):
+    for column, (name, unit) in enumerate(itertools.zip_longest(names, units[: len(names)], fillvalue="")):
         found = _SENSOR.fullmatch(re.sub(r"[\s_#()\[\]:@-]|(?<!\d)\.", "", bare(name)))
         if not found or not known.fullmatch(kind := found["prefix"] + found["suffix"]):
             continue
-        if _has(note, lexicon, "impedance") and not UNIT.search(fold(note)):
+        if _has(unit, lexicon, "impedance"):
             continue
         number, by_level = float(found["number"].replace(",", ".")), bool(found["level"])
         alike = [each for each in families if (each.name, each.by_level) == (kind, by_level)]
         if not alike or not alike[-1].takes(number):
-            says = _has(kind, lexicon, "pressure") or bool(UNIT.search(fold(f"{name} {note}")))
+            says = _has(kind, lexicon, "pressure") or bool(UNIT.search(fold(f"{name} {unit}")))
             alike.append(Family(kind, by_level, says))
             families.append(alike[-1])
         alike[-1].columns[number] = column
@@ -100,13 +107,13 @@ def sensor_families(names: list[str], notes: list[str], lexicon: Lexicon) -> lis
 
 
 def looks_like_impedance(values: Floats) -> bool:
-    """Pressures fall below zero in the chest, and stand higher in the sphincters."""
+    """Pressures fall below zero in the chest, and rise higher in a contraction."""
     seen = values[:: len(values) // _LOOKED_AT_ROWS + 1]
     seen = seen[:, ~np.isnan(seen).all(axis=0)]
     if seen.shape[1] < FEWEST_IMPEDANCES or np.nanmin(seen) < 0:
         return False
-    usual = np.nanmedian(seen, axis=0)
-    return bool(usual.max() < _MOST_KILOOHM or np.median(usual) > _LEAST_OHM)
+    usual, high = np.nanpercentile(seen, (50, 99))
+    return bool((usual < _USUAL_KILOOHM and high < _AIR_KILOOHM) or usual > _LEAST_OHM)
 
 
 def without_impedance(values: Floats, sensors: int) -> Floats | None:

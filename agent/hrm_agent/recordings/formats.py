@@ -8,7 +8,8 @@ from hrm_agent.errors import HrmError
 from hrm_agent.recordings import laborie, manoview, plain
 from hrm_agent.recordings.lexicon import Lexicon, load_lexicon
 from hrm_agent.recordings.recording import Recording
-from hrm_agent.recordings.rows import head_rows, spaces_to_tabs
+from hrm_agent.recordings.rows import head_rows
+from hrm_agent.recordings.spaced import spaces_to_tabs
 from hrm_agent.recordings.workbook import is_workbook, workbook_text
 
 MAX_FILE_BYTES = 1_000_000_000

@@ -14,7 +14,7 @@ from hrm_agent.recordings.catheters import sensor_positions
 from hrm_agent.recordings.columns import Family
 from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
-from hrm_agent.recordings.rows import Row, head_rows, number
+from hrm_agent.recordings.rows import Row, head_lines, number, split
 from hrm_agent.recordings.table import read_samples
 from hrm_agent.recordings.times import CLOCK
 
@@ -23,33 +23,31 @@ _MILLISECOND_STEPS = (2, 100)
 
 
 def find_header(rows: Sequence[Row], lexicon: Lexicon) -> Row | None:
-    """The row above the samples that names most sensors. A table with no header gets one as line 0."""
+    """The first row that names the sensors, or else the time. A table with no header gets one as line 0."""
     wide = [row for row in rows if len(row.cells) > MIN_SENSORS]
-    above = list(itertools.takewhile(lambda row: not _is_sample(row), wide))
-    if wide and wide[0].line == 1 and not above:
+    if wide and wide[0].line == 1 and _is_sample(wide[0]):
         names = [str(column) if cell else "" for column, cell in enumerate(wide[0].cells)]
         return Row(0, wide[0].separator, ["time", *names[1:]])
-    sensors = {
-        row.line: sum(len(each.columns) for each in columns.sensor_families(row.cells, [], lexicon))
-        for row in above
-    }
-    headers = [
-        row
-        for row in above
-        if sensors[row.line] >= MIN_SENSORS or columns.time_column(row.cells, lexicon) is not None
-    ]
-    return max(headers, key=lambda row: sensors[row.line], default=None)
+
+    def names_sensors(row: Row) -> bool:
+        families = columns.sensor_families(row.cells, [], lexicon)
+        # A row of numbers names sensors only if it counts them.
+        return any(len(each.columns) >= MIN_SENSORS and each.in_order for each in families)
+
+    timed = (row for row in wide if columns.time_column(row.cells, lexicon) is not None)
+    return next(itertools.chain(filter(names_sensors, wide), timed), None)
 
 
 def _is_sample(row: Row) -> bool:
-    first, *others = row.cells
-    numbers = [number(cell) for cell in others if cell]
-    return (number(first) is not None or bool(re.match(CLOCK, first))) and None not in numbers[:MIN_SENSORS]
+    time, *others = row.cells
+    return (number(time) is not None or bool(re.match(CLOCK, time))) and all(
+        number(cell) is not None for cell in others[:MIN_SENSORS] if cell
+    )
 
 
 def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
-    notes = _notes(text, header)
-    families = columns.sensor_families(header.cells, notes, lexicon)
+    units = _row_of_units(text, header)
+    families = columns.sensor_families(header.cells, units, lexicon)
     time = _time_column(header, families, lexicon)
     candidates = _candidates(families, header)
     samples = read_samples(
@@ -58,13 +56,13 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
     sensors, pressure = _pressures(candidates, samples.values, header)
 
     notices = []
-    seconds = columns.seconds_per_unit(f"{header.cells[time]} {notes[time]}")
+    seconds = columns.seconds_per_unit(f"{header.cells[time]} {units[time]}")
     least, most = _MILLISECOND_STEPS
     if samples.by_clock:
         seconds = 1
     elif seconds is None and least <= round(samples.step, 2) <= most:
         seconds = 0.001
-        notices.append(f"Times in steps of {samples.step:.3g}, with no unit, were taken as milliseconds.")
+        notices.append(f"Steps of {samples.step:.3g} in a time with no unit were taken as milliseconds.")
     rate_hz = round(1 / (samples.step * (seconds or 1)), 2)
     if rate_hz < 2:
         raise HrmError(
@@ -84,19 +82,12 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
     )
 
 
-def _notes(text: str, header: Row) -> list[str]:
-    """For each column, its cell in a row of units, or else the heading over its group of columns."""
-    rows = {row.line: row.cells for row in head_rows(text) if len(row.cells) > MIN_SENSORS}
-    below = rows.get(header.line + 1, [])
-    if sum(number(cell) is not None for cell in below) >= MIN_SENSORS:
-        below = []
-    # A title that stands alone over the table is no heading.
-    above = rows.get(header.line - 1, [])
-    notes, heading = [], ""
-    for _, over, under in itertools.zip_longest(header.cells, above * any(above[1:]), below, fillvalue=""):
-        heading = over or heading
-        notes.append(under or heading)
-    return notes
+def _row_of_units(text: str, header: Row) -> list[str]:
+    """A cell for each column, empty where the file has no such row."""
+    lines = head_lines(text)[header.line : header.line + 1]
+    cells = split("".join(lines), header.separator)
+    is_sample = sum(number(cell) is not None for cell in cells) >= MIN_SENSORS
+    return [*([] if is_sample else cells), *[""] * len(header.cells)]
 
 
 def _time_column(header: Row, families: Sequence[Family], lexicon: Lexicon) -> int:
