@@ -102,6 +102,23 @@ def test_the_name_may_be_in_any_code_page_and_changes_nothing(tmp_path, encoding
     assert read_study(path, OPTIONS).study_id == expected
 
 
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("Déglutition sèche", "cp1252"),
+        ("Déglutition\xa0n°1", "utf-8"),
+        ("sólido", "utf-16"),
+        ("水嚥下", "cp932"),
+    ],
+)
+@pytest.mark.parametrize("times", [1, 15])
+def test_a_few_words_among_numbers_are_decoded(tmp_path, words, encoding, times):
+    text = table(range(500)) + f"{words}\n" * times
+    (tmp_path / "a").write_text(text, encoding)
+
+    assert read_text(tmp_path / "a") == text
+
+
 def test_laborie_counts_its_sensors_from_the_bottom_and_its_time_from_the_first_row():
     recording = parse_recording(laborie([0, 0, 100, 100, 0, 100]))
 

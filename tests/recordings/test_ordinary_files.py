@@ -113,6 +113,8 @@ FORMS = {
         ["Exported 2026-03-01 09:30"],
         [3],
     ],
+    "results below": lambda: [*rows(), [], ["Swallow", "IRP"], [1, 8.8, 3973], [3, "wet", "upright"]],
+    "no-break spaces": lambda: rows([each.replace(" ", "\xa0") for each in EVENTS]),
     "summary under a clock": lambda: [*rows(at=clock("%H:%M:%S.%f")), ["Mittelwert", *[5] * SENSORS]],
     "heading between rows": lambda: [
         *(table := rows([*EVENTS[:2], "WS 3"]))[:1200],

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings import laborie, manoview, plain
@@ -13,8 +13,9 @@ from hrm_agent.recordings.spaced import spaces_to_tabs
 from hrm_agent.recordings.workbook import is_workbook, workbook_text
 
 MAX_FILE_BYTES = 1_000_000_000
-# Unicode, and the code pages of the shipped languages. The last takes any byte, so a name refuses no file.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932", "cp1256"]
+# With no byte-order mark, the first that fits: a few words among numbers are too few to guess from.
+# The last takes any byte, so that a patient's name refuses no file.
+_ENCODINGS = ["utf-8", "cp1252", "cp932", "latin-1"]
 
 
 def read_text(path: Path) -> str:
@@ -26,12 +27,8 @@ def read_text(path: Path) -> str:
         raise HrmError(f"The file cannot be read: {error.strerror}.") from None
     if is_workbook(content):
         return workbook_text(content)
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if decoded is None:
-        raise HrmError("Not a known export: the file is neither text nor a workbook.")
-    return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def parse_recording(text: str, lexicon: Lexicon | None = None) -> Recording:

@@ -32,7 +32,9 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
         )
 
     trailer = _TRAILER.search(text)
-    samples = read_samples(text, header, 0, columns, lexicon, trailer.start() if trailer else None)
+    samples = read_samples(
+        text[: trailer.start()] if trailer else text, header, 0, columns, lexicon, others=False
+    )
     rate_hz = round(1 / samples.step, 2)
     annotations, footer = [], []
     for line in text[trailer.end() :].split("\n") if trailer else ():

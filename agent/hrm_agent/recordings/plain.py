@@ -15,7 +15,7 @@ from hrm_agent.recordings.columns import Family
 from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.recordings.rows import Row, head_lines, number, split
-from hrm_agent.recordings.table import read_samples
+from hrm_agent.recordings.table import Samples, read_samples
 from hrm_agent.recordings.times import CLOCK
 
 _MILLISECOND_STEPS = (2, 100)
@@ -32,7 +32,9 @@ def find_header(rows: Sequence[Row], lexicon: Lexicon) -> Row | None:
     def names_sensors(row: Row) -> bool:
         families = columns.sensor_families(row.cells, [], lexicon)
         # A row of numbers names sensors only if it counts them.
-        return any(len(each.columns) >= MIN_SENSORS and each.in_order for each in families)
+        return any(
+            len(each.columns) >= MIN_SENSORS and each.in_order for each in families
+        ) and not _is_sample(row)
 
     timed = (row for row in wide if columns.time_column(row.cells, lexicon) is not None)
     return next(itertools.chain(filter(names_sensors, wide), timed), None)
@@ -55,21 +57,7 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
     )
     sensors, pressure = _pressures(candidates, samples.values, header)
 
-    notices = []
-    seconds = columns.seconds_per_unit(f"{header.cells[time]} {units[time]}")
-    least, most = _MILLISECOND_STEPS
-    if samples.by_clock:
-        seconds = 1
-    elif seconds is None and least <= round(samples.step, 2) <= most:
-        seconds = 0.001
-        notices.append(f"Steps of {samples.step:.3g} in a time with no unit were taken as milliseconds.")
-    rate_hz = round(1 / (samples.step * (seconds or 1)), 2)
-    if rate_hz < 2:
-        raise HrmError(
-            f"The time in column {time + 1} goes in steps of {samples.step:.3g}, far too slow for a recording. "
-            "It must be in seconds, in milliseconds under a name such as time_ms, or a clock time, "
-            "and not a count of samples."
-        )
+    rate_hz, notices = _rate_hz(samples, time, f"{header.cells[time]} {units[time]}")
     return Recording(
         samples.on_grid(pressure, rate_hz),
         rate_hz,
@@ -80,6 +68,26 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
         notices=notices,
         cut_off=samples.cut_off,
     )
+
+
+def _rate_hz(samples: Samples, time: int, name: str) -> tuple[float, list[str]]:
+    """With what was assumed of the time's unit."""
+    seconds = columns.seconds_per_unit(name)
+    notices = []
+    least, most = _MILLISECOND_STEPS
+    if samples.by_clock:
+        seconds = 1
+    elif seconds is None and least <= round(samples.step, 2) <= most:
+        seconds = 0.001
+        notices.append(f"Steps of {samples.step:.3g} in a time with no unit were taken as milliseconds.")
+    rate_hz = round(1 / (samples.step * (seconds or 1)), 2)
+    if rate_hz < 2:
+        raise HrmError(
+            f"The time in column {time + 1} goes in steps of {samples.step:.3g}, which is far too slow. "
+            "It must be in seconds, in milliseconds under a name such as time_ms, or a clock time, "
+            "and not a count of samples."
+        )
+    return rate_hz, notices
 
 
 def _row_of_units(text: str, header: Row) -> list[str]:
@@ -101,9 +109,9 @@ def _time_column(header: Row, families: Sequence[Family], lexicon: Lexicon) -> i
 def _candidates(families: Sequence[Family], header: Row) -> list[Family]:
     """The families that are large enough to be the catheter. One that is named as pressure comes first."""
     for first, second in itertools.combinations(families, 2):
-        if (first.name, first.by_level) == (second.name, second.by_level) and (
-            (first.says_pressure and second.says_pressure) or len(first.columns) < columns.FEWEST_IMPEDANCES
-        ):
+        both_pressures = first.says_pressure and second.says_pressure
+        too_few = min(len(first.columns), len(second.columns)) < columns.FEWEST_IMPEDANCES
+        if (first.name, first.by_level) == (second.name, second.by_level) and (both_pressures or too_few):
             raise HrmError(
                 f"The header in line {header.line} names a sensor twice, or its levels out of order."
             )

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from datetime import date
 
 from hrm_agent.contract.messages import MIN_SENSORS
 from hrm_agent.errors import HrmError
@@ -27,7 +27,9 @@ def workbook_text(content: bytes) -> str:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [
+            sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
+        ]
     except CalamineError:
         raise HrmError("The file is no workbook, or one that is damaged or has a password.") from None
     recordings = [each for each in sheets if each.width > MIN_SENSORS and each.height >= _FEWEST_ROWS]
@@ -36,20 +38,15 @@ def workbook_text(content: bytes) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for sheet in recordings or sheets[:1]:
-        writer.writerows(map(_cells, sheet.to_python(skip_empty_area=False)))
+        writer.writerows(map(_cell, row) for row in sheet.to_python(skip_empty_area=False))
     for sheet in (each for each in sheets if recordings and each not in recordings):
         rows = sheet.to_python(nrows=_FEWEST_ROWS)
-        writer.writerows([f"Sheet: {' / '.join(map(str, _cells(row)))}"] for row in rows)
+        writer.writerows([f"Sheet: {' / '.join(map(_cell, row))}"] for row in rows)
     return text.getvalue()
 
 
-def _cells(row: Iterable[object]) -> list[object]:
-    """A workbook has no whole numbers, and a cell may have several lines."""
-    return [
-        int(cell)
-        if type(cell) is float and cell.is_integer()
-        else " ".join(cell.split())
-        if type(cell) is str
-        else cell
-        for cell in row
-    ]
+def _cell(value: object) -> str:
+    """A workbook has no whole numbers and no midnight, and its cells may have several lines."""
+    if type(value) is float:
+        return repr(value).removesuffix(".0")
+    return f"{value} 00:00:00" if type(value) is date else " ".join(str(value).split())
