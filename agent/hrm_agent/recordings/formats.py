@@ -25,6 +25,8 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise HrmError(f"The file cannot be read: {error.strerror}.") from None
+    if not content:
+        raise HrmError("The file is empty.")
     if is_workbook(content):
         return workbook_text(content)
     text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
