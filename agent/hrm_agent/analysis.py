@@ -181,7 +181,7 @@ def _overridden(
 
 def study_of(source: FileStudy, bundle: Bundle, finish: bool = False) -> Study:
     """The study that an agent would hold after the file's messages. It always has a diagnosis."""
-    study = Study.open(source.study_id, source.criteria, bundle.info)
+    study = Study.open(source.study_id, source.criteria, bundle.info, source.opened)
     reader = Reader(bundle)
     ending = [Finish(action="finish", command_id="end-of-file", study_id=study.study_id)] if finish else []
     for message in [*source.messages, *ending]:

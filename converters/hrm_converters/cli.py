@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -58,11 +59,13 @@ def _lab_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _lab(data: Path | None, labels: Path | None, options: Options) -> "LabData | None":
+    from hrm_agent.analysis import room_criteria
     from hrm_converters.lab import LabData
 
     if labels and not data:
         raise HrmError("--labels needs --data.")
-    return LabData(data, options, labels) if data else None
+    room, _ = room_criteria(None, options.system)
+    return LabData(data, replace(options, room=room), labels) if data else None
 
 
 @main.command()

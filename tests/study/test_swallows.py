@@ -66,6 +66,12 @@ def test_a_replacement_supersedes_and_the_original_cannot_come_back(room):
     assert room.send(1).results == step.results
 
 
+def test_a_replacement_may_say_only_that_the_swallow_was_marked(room):
+    room.send(1, unmarked=True)
+    assert room.send(1, replace=True).results[0].revision == 2
+    assert not room.study.entries["1"].unmarked
+
+
 def test_a_replacement_keeps_the_clinicians_corrections(room):
     les_top = room.send(1).results[0].measured.landmarks_cm["les_top"]
     room.command("exclude", swallow_id=1)

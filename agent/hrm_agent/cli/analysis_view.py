@@ -70,7 +70,8 @@ def show_analysis(analysis: Analysis) -> None:
 def show_summary(analysis: Analysis) -> None:
     """One line: a physician's conclusion, the headline, and both readings."""
     diagnosis = analysis.diagnosis
-    parts = [f"physician: {diagnosis.conclusion}"] if diagnosis.conclusion else []
+    current = diagnosis.conclusion and not diagnosis.conclusion_stale
+    parts = [f"physician: {diagnosis.conclusion}"] if current else []
     if diagnosis.headline:
         parts.append(diagnosis.headline)
     if diagnosis.needs_review:

@@ -74,7 +74,7 @@ class Console:
             if isinstance(each, Rejected):
                 return each.command_id == command.command_id
             if isinstance(each, Progress):
-                return action in ("start", "sync", "undo")
+                return action in ("start", "set_context", "report_lost", "sync", "undo")
             return action != "finish" or isinstance(each, Diagnosis)
 
         answer = self._expect(lambda each: each if answers(each) else None)

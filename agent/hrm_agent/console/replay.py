@@ -40,7 +40,10 @@ def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
             say(notice, fg="yellow")
         for message in [*study.messages, *[study.finish] * finish]:
             if isinstance(message, Received):
-                _check(console.send(message))
+                reply = console.send(message)
+                # A saved study also holds the swallows that it kept apart for their ids.
+                if study.whole or not (isinstance(reply, Rejected) and reply.kept_as):
+                    _check(reply)
                 continue
             answer = console.command(**message.model_dump(exclude_none=True))
             # A clinician may have included the swallow meanwhile, or left it out again. That stands.

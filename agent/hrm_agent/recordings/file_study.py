@@ -8,6 +8,7 @@ from hrm_agent.contract.messages import Command, Finish
 from hrm_agent.contract.wire import Received
 from hrm_agent.domain.pressures import Pressures
 from hrm_agent.recordings.recording import Recording
+from hrm_agent.study.clock import Moment
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class FileStudy:
     """Higher where the messages correct a study that was published from an earlier version of the file."""
     earlier_ids: list[str] = field(default_factory=list)
     """The swallows that the agent has from those versions."""
+    opened: Moment | None = None
+    """When a saved study was first received."""
 
     @property
     def swallows(self) -> dict[str, Received]:

@@ -12,31 +12,33 @@ from hrm_agent.contract.messages import Command, Confirm, Finish, Move
 from hrm_agent.contract.wire import Received, decode_command, decode_swallow, encode_swallow, readdressed
 from hrm_agent.domain.record import Record
 from hrm_agent.errors import HrmError
+from hrm_agent.study.clock import Moment
 from hrm_agent.study.record import Study
 
 # Inside a JSON string, the quotation marks would be escaped.
 _TELLING_KEY = re.compile(r'"(hrm_agent_study|action|probe)"\s*:')
 
 
-class _Head(Record):
+class Head(Record):
     hrm_agent_study: Literal[1]
     """The version of this format."""
     criteria: Criteria
+    opened: Moment | None = None
 
 
 def is_saved(text: str) -> bool:
     return bool(re.match(r'\s*\{ *"', text))
 
 
-def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
+def parse(text: str) -> tuple[Head | None, list[Received | Command]]:
     """A capture of a console's messages has no first line of criteria, and is read too."""
-    criteria = None
+    head = None
     messages: list[Received | Command] = []
     for number, line in enumerate(text.split("\n"), 1):
         key = _TELLING_KEY.search(line)
         try:
             if key and key[1] == "hrm_agent_study":
-                criteria = _Head.model_validate_json(line).criteria
+                head = Head.model_validate_json(line)
             elif key and key[1] == "probe":
                 continue  # A capture also holds the agent's tests of its own hearing.
             elif key:
@@ -47,7 +49,7 @@ def parse(text: str) -> tuple[Criteria | None, list[Received | Command]]:
             raise HrmError(f"Line {number} is damaged, or a newer hrm-agent saved this study.") from None
         except HrmError as error:
             raise HrmError(f"Line {number} is not a swallow or a command. {error}") from None
-    return criteria, messages
+    return head, messages
 
 
 def renamed(message: Received | Command, new_id: str) -> Received | Command:
@@ -64,7 +66,7 @@ def starts_s(swallows: dict[str, Received]) -> dict[str, float]:
 
 def lines(study: Study, history: Iterable[Received | Command]) -> Iterator[str]:
     """The swallows that were moved to another study are in that study's file alone."""
-    yield _Head(hrm_agent_study=1, criteria=study.criteria).model_dump_json()
+    yield Head(hrm_agent_study=1, criteria=study.criteria, opened=study.opened).model_dump_json()
     by_id, gone = (
         study.waits_s,
         {each.result.swallow_id for each in study.moved} - {*study.entries, *study.lost},

@@ -52,12 +52,13 @@ def with_id(study: FileStudy, study_id: str) -> FileStudy:
 
 
 def _from_saved(text: str, options: Options) -> FileStudy:
-    own, messages = saved.parse(text)
+    head, messages = saved.parse(text)
     study_ids = {message.study_id for message in messages}
     if len(study_ids) != 1:
         raise HrmError(f"The file must hold the messages of one study, and holds those of {len(study_ids)}.")
     notices: list[str] = []
-    study = FileStudy(study_ids.pop(), _criteria(own, options, notices), messages, {}, notices)
+    criteria = _criteria(head.criteria if head else None, options, notices)
+    study = FileStudy(study_ids.pop(), criteria, messages, {}, notices, opened=head.opened if head else None)
     return replace(study, starts_s=saved.starts_s(study.swallows))
 
 

@@ -36,7 +36,8 @@ def take(study: Study, received: Received, reader: Reader, now: Moment | None = 
     for old in namesakes:
         # The original may come again after its replacement, and must not undo it.
         versions = [old] if header.replace else [old, *study.superseded]
-        if any((each.swallow_id, each.digest) == (old.swallow_id, received.digest) for each in versions):
+        known = any((each.swallow_id, each.digest) == (old.swallow_id, received.digest) for each in versions)
+        if known and not (header.replace and header.unmarked != old.unmarked):
             return _told(
                 Step(study, [study.result(old.swallow_id)], study.diagnosis if old.counted else None)
             )

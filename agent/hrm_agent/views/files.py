@@ -11,6 +11,9 @@ from typing import IO
 
 from hrm_agent.errors import HrmError
 
+OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".txt", ".csv", ".xlsx", ".json", ".png", ".jpg")
+"""A report with one of these endings would not open as the web page that it is."""
+
 
 def file_stem(study_id: str) -> str:
     """The id itself where any file system takes it, and else a name that no other id has."""

@@ -11,14 +11,11 @@ from hrm_agent.domain.pressures import Pressures
 from hrm_agent.domain.vocabulary import SWALLOW_TYPES, Position
 from hrm_agent.errors import HrmError
 from hrm_agent.study.record import Entry, Study
-from hrm_agent.views.files import file_stem
+from hrm_agent.views.files import OTHER_FORMATS, file_stem
 from hrm_agent.views.measures import MISSING, Measure, fixed, median_of
 from hrm_agent.views.plot import Plot, draw
 from hrm_agent.views.rendering import STYLES, render_in_pieces
 from hrm_agent.views.study import StudyView
-
-OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".txt", ".csv", ".xlsx", ".json", ".png", ".jpg")
-"""A file with one of these endings would not open as the web page that it is."""
 
 
 @dataclass(frozen=True)

@@ -124,10 +124,12 @@ def command(
 
 
 def _prepare_report(report: Path, files: int) -> None:
+    from hrm_agent.views.files import OTHER_FORMATS
+
     if report.suffix.lower() in (".html", ".htm"):
         if files > 1:
             raise HrmError("For several files, give --report a folder.")
-    elif report.suffix.lower() in (".pdf", ".doc", ".docx", ".txt", ".csv", ".json") and not report.is_dir():
+    elif report.suffix.lower() in OTHER_FORMATS and not report.is_dir():
         raise HrmError("--report must be an .html file or a folder. For a PDF, print that file in a browser.")
     else:
         try:
