@@ -17,6 +17,7 @@ from hrm_agent.anatomy.signs import Signs, read_signs
 from hrm_agent.anatomy.swallows import find_swallows
 from hrm_agent.anatomy.timing import Timing, time_zero
 from hrm_agent.anatomy.ues import find_ues
+from hrm_agent.anatomy.vitals import Vitals, read_vitals, steps_like_cmh2o
 from hrm_agent.domain.pressures import Pressures
 
 Unreadable = Literal["brief", "flat", "broken", "reversed"]
@@ -58,6 +59,7 @@ class Window:
 
     def __init__(self, pressures: Pressures) -> None:
         self.field, self.mark_s = prepare(pressures), pressures.onset_s
+        self.steps_like_cmh2o = steps_like_cmh2o(pressures.pressure)
         self._events: dict[float, Event | None] = {}
 
     @cached_property
@@ -94,6 +96,16 @@ class Window:
         curled = tip_follows > IN_ABDOMEN and is_curled(self.field)
         in_chest = tip_follows > IN_CHEST or self._signs.wave_mmhg[-1] > WAVE_MMHG
         return curled or tip_is_squeezed(self.field) or (self.les_cm is None and in_chest)
+
+    @cached_property
+    def vitals(self) -> Vitals | None:
+        """None where nothing moves. In a wrong unit most sensors seem broken, so that is no bar."""
+        still = self.unreadable in ("brief", "reversed") or not self.field.swing_mmhg.any()
+        return None if still else read_vitals(self.field, self.ues_cm)
+
+    @property
+    def shows_a_swallow(self) -> bool:
+        return not self.unreadable and self.event(self.ues_cm) is not None
 
     @cached_property
     def _signs(self) -> Signs | None:

@@ -1,9 +1,12 @@
 """Whether a study's pressures and their timing can be a human's."""
 
+from hrm_agent.measured.plausibility import why_implausible
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 
 
 def implausible(study: Study, reader: Reader) -> str | None:
     """What is wrong and what to check, if anything is."""
-    return None
+    own = [entry for entry in study.entries.values() if entry.shapes_landmarks]
+    # The rounding of a sum would otherwise depend on the order of arrival.
+    return why_implausible([reader.window(entry) for entry in sorted(own, key=lambda entry: entry.digest)])
