@@ -1,10 +1,14 @@
 """The study's landmarks, as results and diagnoses show them."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hrm_agent.contract.messages import Refused
+from hrm_agent.simulator import simulate_study
+from support.fields import drawn
 from support.swallows import advanced, on_a_long_catheter, simulated, spoilt
 
 
@@ -155,3 +159,52 @@ def test_a_landmark_that_cannot_be_placed_is_refused(room, fields, code, cause):
     with pytest.raises(Refused, match=cause) as raised:
         room.command("set_landmark", landmark="ues", **fields)
     assert raised.value.code == code
+
+
+@pytest.mark.parametrize("target", [{"swallow_id": 0}, {"position": "supine"}])
+@pytest.mark.parametrize("landmark", ["les_top", "les_bottom", "diaphragm", "gastric"])
+def test_no_junction_can_be_placed_on_a_catheter_that_never_reached_the_stomach(room, target, landmark):
+    faults = dict.fromkeys(range(3), "catheter_position")
+    study = simulate_study(2, "achalasia_2", sample_rate_hz=20, supine=4, upright=0, faults=faults)
+    for number, each in enumerate(study.swallows[:3]):
+        room.send(number, each)
+    with pytest.raises(Refused, match="No sensor lies in the stomach"):
+        room.command("set_landmark", landmark=landmark, cm=28, **target)
+    assert "achalasia is not excluded" in " ".join(room.command("finish").diagnosis.measured.reasons)
+    assert room.command("set_landmark", landmark="transition", cm=18, **target).results[0].moved_cm
+
+
+@pytest.mark.parametrize("target", [{"swallow_id": 1}, {"position": "supine"}])
+def test_a_junction_that_the_reader_missed_can_be_placed(room, target):
+    slack = replace(simulated()[0], swallow=drawn(les_mmhg=3, relaxed_mmhg=3, breathing=False))
+    assert room.send(1, slack).results[0].notes[0].code == "catheter_position"
+    (result,) = room.command("set_landmark", landmark="les_top", cm=28, **target).results
+    assert result.counted
+    assert result.measured.irp_mmhg == pytest.approx(3, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("landmark", "cm", "cause"),
+    [
+        ("diaphragm", 14, "The diaphragm would lie 13.5 cm above the top of the lower sphincter"),
+        ("ues", 10, "striated muscle ends"),
+        ("transition", 25, "striated muscle ends"),
+        ("transition", 5, "striated muscle ends"),
+        ("les_top", 15, "esophagus is 12 to 38 cm long"),
+        ("les_top", 9, "too far above the stomach"),
+        ("les_bottom", 35, "The gastric reference, at 35.0 cm, must lie below the bottom"),
+        ("gastric", 20, "must lie in the stomach"),
+    ],
+)
+def test_anatomy_that_cannot_be_is_refused_in_a_physicians_words(room, landmark, cm, cause):
+    room.send(1, replace(simulated()[0], swallow=drawn()))
+    with pytest.raises(Refused, match=cause):
+        room.command("set_landmark", swallow_id=1, landmark=landmark, cm=cm)
+
+
+def test_a_sphincter_that_is_placed_above_a_hernia_is_still_measured_against_the_stomach(room):
+    found = room.send(1, replace(simulated()[0], swallow=drawn())).results[0].measured.landmarks_cm
+    placed = room.command("set_landmark", swallow_id=1, landmark="les_top", cm=21).results[0].measured
+    assert placed.landmarks_cm["les_bottom"] - 21 == found["les_bottom"] - found["les_top"]
+    assert placed.landmarks_cm["gastric"] > found["diaphragm"]
+    assert placed.hernia_cm > 6

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -60,9 +61,11 @@ def test_landmarks_anywhere_are_measured_from_or_refused(bundle, moved_cm):
     try:
         reading = read_swallow(SOURCE, bundle, moved_cm)
     except HrmError as error:
-        assert "must lie below" in str(error)
+        assert re.fullmatch(r"[A-Z][^_]* (must lie|would lie|is too far above) [^_]*\.", str(error))
     else:
         assert_sound(reading)
+        at = reading.measured.landmarks_cm
+        assert at["les_top"] - at["ues"] >= 11.9 and (at["diaphragm"] or 35) >= at["les_top"]
         assert reading.learned == read_swallow(SOURCE, bundle).learned
         assert {name: reading.measured.landmarks_cm[name] for name in moved_cm} == pytest.approx(
             moved_cm, abs=0.06

@@ -30,6 +30,7 @@ def drawn(
     relaxed_mmhg=5,
     diaphragm_cm=LES_CM,
     lift_cm=0,
+    breathing=True,
     onsets_s=(0,),
     positions_cm=None,
     rate_hz=50,
@@ -38,7 +39,7 @@ def drawn(
     """The onset is at 4 s. `extra(t, z)` gives pressures that show wherever they are higher."""
     z = np.arange(36.0) if positions_cm is None else np.array(positions_cm, float)
     t = (np.arange(round(24 * rate_hz))[:, None] + 0.5) / rate_hz - 4
-    breath = np.sin(2 * np.pi * t / 4)
+    breath = breathing * np.sin(2 * np.pi * t / 4)
     pressure = (z > LES_CM) * GASTRIC_MMHG + breath * np.where(z >= diaphragm_cm, 1.5, -3.0 * (z > UES_CM))
 
     def raise_to(mmhg):

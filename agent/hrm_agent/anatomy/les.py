@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hrm_agent.anatomy.diaphragm import LARGEST_HERNIA_CM, Crossing
+from hrm_agent.anatomy.diaphragm import IN_ABDOMEN, IN_CHEST, LARGEST_HERNIA_CM, Crossing
 from hrm_agent.anatomy.signs import Signs
 from hrm_agent.domain.pressures import Array
 
@@ -77,6 +77,16 @@ def find_les(z: Array, signs: Signs, crossing: Crossing | None, highest_cm: floa
         return None
     top_cm, bottom_cm = _borders(z, resting, middle, gastric_mmhg)
     return Les(top_cm, bottom_cm) if tip_cm >= bottom_cm + _PAST_THE_END_CM else None
+
+
+def find_stomach(z: Array, signs: Signs, highest_cm: float) -> float | None:
+    """The level from which, down to the tip, no wave passes and the pressure is the abdomen's."""
+    follows = np.zeros_like(z) if signs.follows_chest is None else signs.follows_chest
+    # The heart damps the breathing in the lowest part of the chest, so stillness alone is not enough.
+    in_abdomen = (follows < IN_ABDOMEN) | ((follows < IN_CHEST) & (signs.resting_mmhg >= _ABDOMEN_MMHG))
+    gastric = in_abdomen & (signs.wave_mmhg < WAVE_MMHG) & (z >= highest_cm)
+    sensors = int(np.logical_and.accumulate(gastric[::-1]).sum())
+    return float(z[-sensors]) if sensors else None
 
 
 def _above(z: Array, values: Array, distance_cm: float) -> Array:

@@ -1,11 +1,13 @@
 """Settles one set of landmarks from the signs of one event, or of many."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hrm_agent.anatomy.diaphragm import find_crossing, find_diaphragm
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
-from hrm_agent.anatomy.les import find_les
+from hrm_agent.anatomy.les import find_les, find_stomach
 from hrm_agent.anatomy.signs import Signs
 from hrm_agent.chicago.thresholds import CONTOUR_MMHG
 
@@ -32,7 +34,8 @@ def settle_landmarks(field: Field, ues_cm: float, signs: Signs) -> Landmarks:
     crossing = find_crossing(z, follows, ues_cm + _HIGHEST_INVERSION_CM)
     les = find_les(z, signs, crossing, ues_cm + _SHORTEST_BODY_CM)
     if les is None:
-        return short_of_the_junction(field, ues_cm, signs)
+        stomach_cm = find_stomach(z, signs, ues_cm + _SHORTEST_BODY_CM)
+        return replace(short_of_the_junction(field, ues_cm, signs), stomach=stomach_cm)
     top_cm, bottom_cm = map(to_step, les)
     diaphragm_cm = None
     if crossing and follows is not None:

@@ -1,9 +1,9 @@
 """The measured reading of one event, by its kind and its study's landmarks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hrm_agent.anatomy.landmarks import move
+from hrm_agent.anatomy.placing import move
 from hrm_agent.anatomy.survey import Placement, survey
 from hrm_agent.anatomy.window import Event, Window
 from hrm_agent.domain.findings import Measured, MovableLandmark
@@ -12,6 +12,7 @@ from hrm_agent.domain.pressures import Pressures
 from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS, Bolus
 from hrm_agent.measured import quality
 from hrm_agent.measured.bridging import check_sensors
+from hrm_agent.measured.plausibility import why_implausible
 from hrm_agent.measured.swallow import measure_swallow
 
 
@@ -34,6 +35,20 @@ def examine(
     moved_cm: Mapping[MovableLandmark, float] | None = None,
 ) -> Examined:
     """`moved_cm` holds the landmarks that a physician placed. Raises HrmError if they do not fit."""
+    examined = _examine(window, placement, bolus, moved_cm)
+    # A wrong unit or rate looks like other faults, and no diagnosis says so while no swallow counts.
+    if examined.usable or (cause := why_implausible([window])) is None:
+        return examined
+    first, *others = examined.notes
+    return replace(examined, notes=[Note(code=first.code, message=f"{cause} {first.message}"), *others])
+
+
+def _examine(
+    window: Window,
+    placement: Placement | None,
+    bolus: Bolus,
+    moved_cm: Mapping[MovableLandmark, float] | None,
+) -> Examined:
     if placement is None:
         return Examined([quality.why_unreadable(window)])
     event = window.event(placement.ues_cm)

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from hrm_agent.anatomy.landmarks import Landmarks, move
+from hrm_agent.anatomy.landmarks import Landmarks
+from hrm_agent.anatomy.placing import move
 from hrm_agent.anatomy.survey import MOVED_CM, Placement
 from hrm_agent.contract.messages import Refused, SetLandmark
 from hrm_agent.domain.findings import LandmarksCm, MovableLandmark
