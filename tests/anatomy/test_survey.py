@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hrm_agent.anatomy.survey import survey
+from hrm_agent.anatomy.window import Window
 from hrm_agent.measured.reader import examine_together
 from hrm_agent.recordings.cutting import cut
 from hrm_agent.simulator import simulate_recording, simulate_study
@@ -84,3 +86,16 @@ def test_a_real_study_has_one_set(recordings, name, les_top_cm):
     examined = examine_together([cut(whole, at_s)[0] for at_s in markers_s])
     assert len(sets(examined)) == 1
     assert examined[0].measured.landmarks_cm["les_top"] == pytest.approx(les_top_cm, abs=1)
+
+
+@pytest.mark.parametrize("before_s", [0.1, 1])
+@pytest.mark.parametrize("seed", [70017, 70054, 70067, 70132, 70138])
+def test_a_window_that_ends_with_the_wave_does_not_lift_the_lower_sphincter(seed, before_s):
+    swallows = simulate_study(seed, "normal", sample_rate_hz=20, upright=0).swallows
+
+    def cropped(each):
+        first, last = (round(20 * (each.truth.onset_s + at_s)) for at_s in (-before_s, 12.5))
+        return Window(replace(each.swallow, pressure=each.swallow.pressure[first:last], onset_s=before_s))
+
+    tops_cm = [each.landmarks.les_top for each in survey(list(map(cropped, swallows)))]
+    assert tops_cm == pytest.approx([swallows[0].truth.landmarks_cm["les_top"]] * 10, abs=1.5)

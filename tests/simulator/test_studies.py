@@ -30,7 +30,8 @@ def test_the_diagnosis_follows_from_the_realised_swallows(outcome, system):
 def test_swallows_crowd_the_thresholds_as_real_ones_do():
     truths = [each.truth for seed in range(40) for each in simulate_study(seed, sample_rate_hz=10).swallows]
     near = [
-        swallow_type(t.dci * 0.8, t.dl_s, t.break_cm + 1) != swallow_type(t.dci * 1.2, t.dl_s, t.break_cm - 1)
+        swallow_type(t.dci * 0.8, t.dl_s, (t.break_cm or 0) + 1)
+        != swallow_type(t.dci * 1.2, t.dl_s, (t.break_cm or 0) - 1)
         for t in truths
     ]
     assert np.mean(near) > 0.08

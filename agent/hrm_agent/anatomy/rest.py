@@ -20,6 +20,9 @@ _SWALLOW_S = 9
 """A swallow holds the lower sphincter open for this long, even if no wave follows."""
 _FEWEST_QUIET_S = 3
 """This is about one breath."""
+_BACK_AT_REST_S, _FEWEST_BEFORE_S = 15, 0.4
+"""A window that ends sooner may end with the wave still above the junction, where it would pass for the
+sphincter. Even this little from before the swallow is then a better guide."""
 _USUAL_AND_HIGH = (0.5, 0.92)
 
 
@@ -37,9 +40,13 @@ def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
     chest = field.below(ues_cm, CHEST_CM)
     excess = field.pressure[:, chest] - field.floor_mmhg[chest] - _BREATH_AND_PULSE_MMHG
     unrest = highest_near(np.maximum(excess, 0).mean(axis=1), _SETTLING_S, 0)
+    # Where nothing earlier was recorded, a swallow's first moments still show the junction at rest.
+    before = (unrest[: rows(max(timing.first_s, _FEWEST_BEFORE_S))] < _QUIET_MMHG).nonzero()[0]
     unrest[during(timing.first_s, timing.onset_s + _SWALLOW_S)] = np.inf
     quiet = (unrest < _QUIET_MMHG).nonzero()[0]
-    if len(quiet) < rows(_FEWEST_QUIET_S):
+    if field.duration_s - timing.onset_s < _BACK_AT_REST_S and len(before) >= rows(_FEWEST_BEFORE_S):
+        quiet = before
+    elif len(quiet) < rows(_FEWEST_QUIET_S):
         quiet = unrest.argsort(kind="stable")[: rows(_FEWEST_QUIET_S)]
     usual, high = np.quantile(field.pressure[quiet], _USUAL_AND_HIGH, axis=0, method="higher")
     return Rest(quiet, usual, high, float(np.median(usual[chest])))

@@ -23,6 +23,8 @@ _THROAT_CM = (-7, 4)
 """The pharynx, the upper sphincter and the striated muscle, counted down from the sphincter."""
 _CLEAR_OF_UES_CM = 2
 """A sensor nearer than this feels the sphincter's long clamp."""
+_IN_AIR_CM = 3.5
+"""This far above the sphincter, a sensor feels none of its tone."""
 _STRONG_SHARE = 0.3
 """A sensor that swings by less than this share of the throat's most may have missed the pharynx's wave."""
 _BREATH_SHARES = (0.1, 0.5)
@@ -43,8 +45,10 @@ _FEWEST_VALUES = 10
 class Vitals:
     level_mmhg: float
     """What most sensors read at rest."""
+    air_mmhg: float | None
+    """What the pharynx, which is open to the air, reads at rest. None where no sensor lies there."""
     squeeze_mmhg: float
-    """How far the throat presses above that."""
+    """How far the throat presses above the level."""
     breath_mmhg: float
     """How far breathing in lowers the chest's pressure."""
     wave_s: float | None
@@ -63,6 +67,7 @@ def read_vitals(field: Field, ues_cm: float) -> Vitals:
     of_chest, of_tip = _spectra(np.stack((in_chest, field.pressure[:, -1]), axis=1), _BREATH_STEP_S).T
     return Vitals(
         level_mmhg=level_mmhg,
+        air_mmhg=min(field.floor_mmhg[field.positions_cm <= ues_cm - _IN_AIR_CM].tolist(), default=None),
         squeeze_mmhg=float(field.pressure[:, throat].max()) - level_mmhg,
         breath_mmhg=float(middle - low),
         wave_s=_wave_s(field, ues_cm, float(field.swing_mmhg[throat].max())),

@@ -4,7 +4,7 @@ from hrm_agent.chicago import thresholds
 from hrm_agent.domain.vocabulary import SwallowType
 
 
-def swallow_type(dci: float, dl_s: float | None, break_cm: float) -> SwallowType:
+def swallow_type(dci: float, dl_s: float | None, break_cm: float | None) -> SwallowType:
     """Pressurization is kept out of the DCI, so with no separate contraction such a swallow has failed."""
     if dci < thresholds.FAILED_DCI:
         return "failed"
@@ -14,4 +14,4 @@ def swallow_type(dci: float, dl_s: float | None, break_cm: float) -> SwallowType
         return "premature"
     if dci > thresholds.HYPERCONTRACTILE_DCI:
         return "hypercontractile"
-    return "fragmented" if break_cm > thresholds.LARGE_BREAK_CM else "normal"
+    return "fragmented" if (break_cm or 0) > thresholds.LARGE_BREAK_CM else "normal"

@@ -35,6 +35,9 @@ HYPERCONTRACTILE_DCI = 8000
 PREMATURE_DL_S = 4.5
 LARGE_BREAK_CM = 5
 
+DCI_ERROR_PERCENT, DL_ERROR_S, BREAK_ERROR_CM = 10, 0.2, 0.3
+"""A measure is often this far off, so an outcome that would not stand that asks for review."""
+
 # The bolus.
 PRESSURIZED_MMHG = 30
 RAISED_BOLUS_MMHG = 20

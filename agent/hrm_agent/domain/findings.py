@@ -19,10 +19,14 @@ ReviewCode = Literal[
     "unsure",
     "limited",
     "borderline_irp",
+    "borderline",
     "v4_differs",
     "inconclusive",
     "prior_surgery",
 ]
+
+MISLEADING_SHARE = 0.12
+"""The clinical networks of Kou et al. (2022) gave this share of swallows the wrong type."""
 
 
 class Learned(Record):
@@ -36,6 +40,11 @@ class Learned(Record):
     type_probabilities: dict[SwallowType, float]
     pressurization_probabilities: dict[Pressurization, float]
 
+    @property
+    def confidence(self) -> float:
+        """In its type, for people to read: no higher than such networks have earned on patients."""
+        return min(self.type_probabilities[self.type], 1 - MISLEADING_SHARE)
+
 
 class Measured(Record):
     """The Chicago measurements of one swallow. A value that cannot be had is null."""
@@ -45,7 +54,9 @@ class Measured(Record):
     irp_mmhg: float | None
     dci: float = Field(description="Distal contractile integral, in mmHg x s x cm.")
     dl_s: float | None = Field(description="Distal latency. Null where there is no contraction front.")
-    break_cm: float
+    break_cm: float | None = Field(
+        description="Null for a failed swallow, which has no contraction to break."
+    )
     onset_s: float = Field(description="Time zero, in seconds from the first row.")
     landmarks_cm: LandmarksCm = Field(description="The study's, as distances from the top sensor.")
     deceleration_cm: float | None = Field(description="Where the front slows, at `onset_s` + `dl_s`.")
@@ -53,6 +64,11 @@ class Measured(Record):
     raised_bolus_pressure: bool = Field(description="Compartmentalized at 20 mmHg, as Chicago 4.0 asks.")
     resting_junction_mmhg: float | None = Field(description="Mean over the breath, above gastric pressure.")
     hernia_cm: float | None = Field(description="From the lower sphincter down to the diaphragm.")
+
+    @property
+    def shown_break_cm(self) -> float | None:
+        """Releases up to 0.3.0 stored a number for a failed swallow too."""
+        return None if self.type == "failed" else self.break_cm
 
 
 class Reading(Record):

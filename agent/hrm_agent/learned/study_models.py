@@ -8,6 +8,7 @@ import numpy as np
 import xgboost
 from scipy.special import softmax
 
+from hrm_agent.domain.findings import MISLEADING_SHARE
 from hrm_agent.domain.pressures import Floats
 from hrm_agent.domain.vocabulary import LABELS
 from hrm_agent.learned.features import FULL_COUNT, RULE
@@ -15,8 +16,6 @@ from hrm_agent.learned.features import FULL_COUNT, RULE
 Member = Literal["rule", "xgboost", "ann"]
 
 _RULE_MARGIN = 3
-_MISLEADING_SHARE = 0.12
-"""The clinical networks of Kou et al. (2022) gave this share of swallows the wrong type."""
 _ONE_HOT = np.eye(len(LABELS), dtype=np.float32)
 
 
@@ -72,7 +71,7 @@ def with_doubt(probabilities: Floats, swallows: int) -> Floats:
 
     It is only a ceiling. A blend that is already unsure is calibrated, and more doubt would make it less so.
     """
-    ceiling = 1 - _MISLEADING_SHARE / min(swallows, FULL_COUNT)
+    ceiling = 1 - MISLEADING_SHARE / min(swallows, FULL_COUNT)
     highest, even = float(probabilities.max()), 1 / len(probabilities)
     if highest <= ceiling:
         return probabilities

@@ -19,8 +19,9 @@ def measure_swallow(event: Event, marks: Landmarks, fluid: Fluid | None = None) 
     contraction = find_contraction(body, fluid, marks, junction.closed)
 
     # The type follows from the numbers as they are published, so that the two never disagree.
-    dci, break_cm = round(contraction.dci), round(longest_break_cm(body, contraction, marks), 1)
+    dci = round(contraction.dci)
     contracts, sleeve = dci >= FAILED_DCI, marks.sleeve_cm
+    break_cm = round(longest_break_cm(body, contraction, marks), 1) if contracts else None
     slows = (
         find_deceleration(contraction, body.positions_cm, marks, fluid.compartment.mmhg)
         if contracts

@@ -1,9 +1,10 @@
 """A study's swallows in, both readers' diagnoses out, with the reasons to doubt them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.margins import Counted, Margins, Turn
 from hrm_agent.chicago.tally import Observed, Tally, describe
 from hrm_agent.chicago.thresholds import BORDERLINE_IRP_MMHG, MIN_PRIMARY_SWALLOWS
 from hrm_agent.chicago.v3 import classify_v3
@@ -32,6 +33,7 @@ def diagnose(
     uncounted: Sequence[Evidence] = (),
     limits: Sequence[str] = (),
     doubts: Sequence[ReviewReason] = (),
+    drift_mmhg: float = 0,
     prior_surgery: bool = False,
     finished: bool = False,
 ) -> Verdict:
@@ -40,10 +42,15 @@ def diagnose(
     `uncounted` are the unusable test swallows, which still show the body where the junction was not crossed.
     `limits` are sentences that say why the study is technically limited.
     `doubts` are the reasons for review that the readings alone cannot show. They come first.
+    `drift_mmhg` is how far the sensors were seen to drift.
     """
-    primary, secondary = _tally(counted, criteria.primary), _tally(counted, criteria.secondary)
+    first, second = (
+        _counted(each for each in counted if each.position == position)
+        for position in (criteria.primary, criteria.secondary)
+    )
+    primary, secondary = _tally(first), _tally(second)
     uncrossed = [each for each in uncounted if _shows_the_body(each.reading)]
-    body = Tally(_observed(uncrossed if primary.total < MIN_PRIMARY_SWALLOWS else []))
+    body = _tally(_counted(uncrossed if primary.total < MIN_PRIMARY_SWALLOWS else []))
     v4 = classify_v4(primary, secondary, criteria) if primary.total else None
     chicago = _chicago(_findings(primary, secondary, body, criteria, counted), primary, v4, criteria)
     blend = bundle.diagnose(
@@ -55,7 +62,9 @@ def diagnose(
         limits.append(f"Only {primary.total} {criteria.primary} counted, of at least {MIN_PRIMARY_SWALLOWS}.")
     if body.total:
         limits.append(f"The catheter did not cross the junction in {body.total} of the swallows.")
-    reasons = [*doubts, *_doubts(blend, chicago, primary, criteria)]
+    reasons = [*doubts, *_doubts(blend, chicago)]
+    if primary.total:
+        reasons += _near_misses(Margins(first, second, criteria), primary, criteria, drift_mmhg)
     if v4 and v4.doubt:
         reasons.append(ReviewReason(code="inconclusive", message=v4.doubt))
     if limits:
@@ -72,14 +81,18 @@ def _shows_the_body(reading: Reading) -> bool:
     return all(note.code == "catheter_position" for note in reading.notes if note.spoils)
 
 
-def _observed(swallows: Sequence[Evidence]) -> list[Observed]:
-    return [
-        Observed.of(each.reading.measured, each.clinician_type) for each in swallows if each.reading.measured
-    ]
+def _counted(swallows: Iterable[Evidence]) -> list[Counted]:
+    counted = []
+    for _, reading, clinician_type, unmarked in swallows:
+        if measured := reading.measured:
+            observed = Observed.of(measured, clinician_type)
+            learned = reading.learned.type if reading.learned else None
+            counted.append(Counted(observed, measured, clinician_type is not None, learned, unmarked))
+    return counted
 
 
-def _tally(swallows: Sequence[Evidence], position: Position) -> Tally:
-    return Tally(_observed([each for each in swallows if each.position == position]))
+def _tally(swallows: Iterable[Counted]) -> Tally:
+    return Tally(each.observed for each in swallows)
 
 
 def _learned(swallows: Sequence[Evidence], position: Position) -> list[Learned]:
@@ -122,7 +135,7 @@ def _chicago(findings: list[str], primary: Tally, v4: Classified | None, criteri
     )
 
 
-def _doubts(blend: Blend, chicago: Chicago, primary: Tally, criteria: Criteria) -> Iterator[ReviewReason]:
+def _doubts(blend: Blend, chicago: Chicago) -> Iterator[ReviewReason]:
     if chicago.v3 is None or chicago.v4 is None:
         return
     if blend.label is not None and blend.runner_up is not None:
@@ -132,6 +145,21 @@ def _doubts(blend: Blend, chicago: Chicago, primary: Tally, criteria: Criteria) 
         if blend.probabilities[blend.label] < SURE:
             odds = (f"{LABEL_NAMES[k]} {blend.probabilities[k]:.0%}" for k in (blend.label, blend.runner_up))
             yield ReviewReason(code="unsure", message=f"The learned reader is unsure: {', '.join(odds)}.")
+    # Version 4.0 has no fragmented peristalsis: it is ineffective motility under another name.
+    if chicago.v4 != ("ineffective" if chicago.v3 == "fragmented" else chicago.v3):
+        message = f"Chicago 3.0: {OUTCOME_NAMES[chicago.v3]}. Chicago 4.0: {OUTCOME_NAMES[chicago.v4]}."
+        yield ReviewReason(code="v4_differs", message=message)
+
+
+def _near_misses(
+    margins: Margins, primary: Tally, criteria: Criteria, drift_mmhg: float
+) -> Iterator[ReviewReason]:
+    if dry := margins.of_dry_swallows():
+        message = (
+            f"Nobody marked the wet swallows. If {dry.cause} were dry, this could be {_named(dry)}. "
+            "Exclude the dry ones, or mark the wet ones and read the recording again."
+        )
+        yield ReviewReason(code="unmarked", message=message)
     cutoff_mmhg = criteria.cutoff_mmhg(criteria.primary)
     if primary.irp_mmhg is not None and abs(primary.irp_mmhg - cutoff_mmhg) <= BORDERLINE_IRP_MMHG:
         message = (
@@ -139,7 +167,19 @@ def _doubts(blend: Blend, chicago: Chicago, primary: Tally, criteria: Criteria) 
             f"is within {BORDERLINE_IRP_MMHG} mmHg of its limit of {cutoff_mmhg:g}."
         )
         yield ReviewReason(code="borderline_irp", message=message)
-    # Version 4.0 has no fragmented peristalsis: it is ineffective motility under another name.
-    if chicago.v4 != ("ineffective" if chicago.v3 == "fragmented" else chicago.v3):
-        message = f"Chicago 3.0: {OUTCOME_NAMES[chicago.v3]}. Chicago 4.0: {OUTCOME_NAMES[chicago.v4]}."
-        yield ReviewReason(code="v4_differs", message=message)
+    elif turn := margins.of_secondary_irp():
+        yield ReviewReason(code="borderline_irp", message=_would_be(turn))
+    turns = [margins.of_measures(), margins.of_bolus_pressure(), margins.of_one_swallow()]
+    said = [_would_be(turn) for turn in turns if turn]
+    if drift_mmhg and (turn := margins.of_drift(drift_mmhg)):
+        said.append(f"{_would_be(turn)} Compensate for the drift, and send the swallows again.")
+    if said:
+        yield ReviewReason(code="borderline", message=" ".join(said))
+
+
+def _would_be(turn: Turn) -> str:
+    return f"With {turn.cause}, this would be {_named(turn)}."
+
+
+def _named(turn: Turn) -> str:
+    return f'"{OUTCOME_NAMES[turn.outcome]}"'

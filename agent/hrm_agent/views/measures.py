@@ -32,7 +32,7 @@ def measures(swallows: Sequence[Measured], irp_cutoff_mmhg: float) -> list[Measu
     irp = median_of(each.irp_mmhg for each in swallows)
     dci = median_of(each.dci for each in swallows)
     dl = median_of(each.dl_s for each in swallows)
-    gap = median_of(each.break_cm for each in swallows)
+    gap = median_of(each.shown_break_cm for each in swallows)
     raised = irp is not None and irp >= irp_cutoff_mmhg
     weak = dci is not None and dci < WEAK_DCI
     strong = dci is not None and dci > HYPERCONTRACTILE_DCI
