@@ -1,8 +1,11 @@
 """Corrections made on the screen, checked by what the console hears."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
+from support.fields import drawn
 from support.swallows import spoilt
 
 
@@ -165,7 +168,8 @@ def test_a_drag_does_not_pass_to_the_swallow_that_arrives_under_it(room, page, p
 
 
 def test_a_junction_that_was_not_found_can_be_placed(room, page):
-    assert room.send(1, spoilt("catheter_position")[0]).measured.irp_mmhg is None
+    slack = drawn(les_mmhg=3, relaxed_mmhg=3, breathing=False)
+    assert room.send(1, replace(spoilt("catheter_position")[0], swallow=slack)).measured.irp_mmhg is None
     room.open(page)
     handle = page.get_by_role("slider", name="Top of the lower sphincter")
     expect(handle).to_contain_text("?")

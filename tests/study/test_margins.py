@@ -191,3 +191,11 @@ def test_drift_asks_for_review_where_it_could_have_made_the_outcome(bundle, each
     said = reasons(bundle, [each] * 10, swallow(irp=5), drift_mmhg=10).get("borderline")
     assert f'drift of 10 mmHg taken off, this would be "{instead}' in said if instead else said is None
     assert "borderline" not in reasons(bundle, [each] * 10, swallow(irp=5))
+
+
+def test_drift_that_makes_weak_swallows_normal_asks_for_review(room):
+    for number in range(7):
+        weak = drawn(wave_mmhg=27, wave_s=2, leaves_s=3 + number / 10)
+        diagnosis = room.send(number, replace(simulated()[0], swallow=drifted(weak, 10))).diagnosis
+    assert (diagnosis.measured.v3, diagnosis.headline) == ("normal", None)
+    assert any("drift of 10 mmHg" in reason.message for reason in diagnosis.review_reasons)

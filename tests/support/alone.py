@@ -3,8 +3,8 @@
 from hrm_agent.anatomy.survey import survey
 from hrm_agent.anatomy.window import Window
 from hrm_agent.measured import reader
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Entry
 
 
 def examine(swallow, moved_cm=None, bolus="wet"):

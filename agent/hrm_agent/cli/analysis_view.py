@@ -116,7 +116,7 @@ def _row(result: TimedResult) -> tuple[str, ...]:
     if measured:
         kind = f"{result.clinician_type} (clinician)" if result.clinician_type else measured.type
         numbers = map(
-            fixed, (measured.irp_mmhg, measured.dci, measured.dl_s, measured.break_cm), (1, 0, 1, 1)
+            fixed, (measured.irp_mmhg, measured.dci, measured.dl_s, measured.shown_break_cm), (1, 0, 1, 1)
         )
         cells += [kind, *numbers, measured.pressurization]
         cells += [learned.type, fixed(learned.irp_mmhg)] if learned else []

@@ -108,7 +108,7 @@ def _swallow(result: Result) -> Json:
             _quantity("irp", "Integrated relaxation pressure", measured.irp_mmhg, "mmHg"),
             _quantity("dci", "Distal contractile integral", measured.dci, "mmHg.s.cm"),
             _quantity("dl", "Distal latency", measured.dl_s, "s"),
-            _quantity("break", "Longest break", measured.break_cm, "cm"),
+            _quantity("break", "Longest break", measured.shown_break_cm, "cm"),
         ]
     if learned := result.learned:
         components += [

@@ -9,7 +9,7 @@ from hrm_agent.screen.guide import Guide, next_step
 from hrm_agent.service.agent import Agent
 from hrm_agent.service.room import Stray
 from hrm_agent.study.clock import Moment
-from hrm_agent.study.record import Entry
+from hrm_agent.study.entry import Entry
 from hrm_agent.views.plot import Plot, draw
 from hrm_agent.views.study import StudyView, plot_key
 

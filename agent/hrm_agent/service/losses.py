@@ -6,7 +6,8 @@ import xxhash
 
 from hrm_agent.contract.messages import Rejected, ReportLost
 from hrm_agent.study.clock import Moment
-from hrm_agent.study.record import Entry, Study
+from hrm_agent.study.entry import Entry
+from hrm_agent.study.record import Study
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})")
 _BACKLOG_S = 60

@@ -7,7 +7,8 @@ from hrm_agent.contract.messages import Command, Move, Reopen, Start
 from hrm_agent.contract.wire import Received
 from hrm_agent.service.intake import Change
 from hrm_agent.study.clock import Moment
-from hrm_agent.study.record import Entry, Study
+from hrm_agent.study.entry import Entry
+from hrm_agent.study.record import Study
 
 _UNDER_WAY_S = 3 * 60
 """A patient who swallowed this recently, and has not finished the protocol, is still on the table."""

@@ -7,11 +7,12 @@ import xxhash
 from hrm_agent.contract.messages import Diagnosis
 from hrm_agent.domain.findings import ReviewReason
 from hrm_agent.study.diagnosis import Evidence, diagnose
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.identity import Sign, signs
 from hrm_agent.study.landmarks import read_again
-from hrm_agent.study.plausibility import implausible
+from hrm_agent.study.plausibility import drift_mmhg, implausible
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Entry, Step, Study
+from hrm_agent.study.record import Step, Study
 
 
 def reread(study: Study, reader: Reader, changed: Sequence[str], *, announce: bool = False) -> Step:
@@ -82,6 +83,7 @@ def _diagnosis(study: Study, reader: Reader, found: list[Sign], revision: int) -
         uncounted=_evidence(spoilt),
         limits=limits,
         doubts=list(_doubts(study, reader, found)),
+        drift_mmhg=drift_mmhg(study, reader),
         prior_surgery=study.prior_surgery,
         finished=study.finished,
     )

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.identity import unalike
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import IDLE_LIMIT_S, Entry, Study
+from hrm_agent.study.record import IDLE_LIMIT_S, Study
 
 
 def too_late(study: Study, entry: Entry, reader: Reader) -> bool:

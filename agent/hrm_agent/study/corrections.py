@@ -6,9 +6,10 @@ from hrm_agent.contract import messages
 from hrm_agent.contract.messages import Command, Refused
 from hrm_agent.study.answers import answer, readings_digest, reread
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.landmarks import check_landmark, nothing_measured
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Correction, Entry, Step, Study
+from hrm_agent.study.record import Correction, Step, Study
 
 MAX_CORRECTIONS = 2000
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from hrm_agent.anatomy import likeness
 from hrm_agent.chicago.thresholds import MIN_PRIMARY_SWALLOWS
 from hrm_agent.domain.vocabulary import POSITIONS
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Entry, Study, idle_limit_s
+from hrm_agent.study.record import Study, idle_limit_s
 
 _PAUSE_S = 5 * 60
 """No catheter goes from one patient into the next in less."""

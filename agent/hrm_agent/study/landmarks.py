@@ -10,8 +10,9 @@ from hrm_agent.contract.messages import Refused, SetLandmark
 from hrm_agent.domain.findings import LandmarksCm, MovableLandmark
 from hrm_agent.domain.vocabulary import POSITIONS, Position
 from hrm_agent.errors import HrmError
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Anchor, Entry, Study
+from hrm_agent.study.record import Anchor, Study
 
 Moves = dict[MovableLandmark, float]
 Placements = Mapping[str, Placement | None]

@@ -19,8 +19,9 @@ from hrm_agent.domain.notes import Note
 from hrm_agent.study.answers import reread
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.corrections import check_room
+from hrm_agent.study.entry import Departed, Entry
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Correction, Departed, Entry, Step, Study
+from hrm_agent.study.record import Correction, Step, Study
 from hrm_agent.study.swallows import original
 
 

@@ -5,7 +5,8 @@ from hrm_agent.chicago.thresholds import CROSSING_TRIES
 from hrm_agent.contract.messages import Progress
 from hrm_agent.domain.notes import NoteCode
 from hrm_agent.domain.vocabulary import POSITIONS, Position
-from hrm_agent.study.record import Entry, Study
+from hrm_agent.study.entry import Entry
+from hrm_agent.study.record import Study
 
 _ADVICE: dict[NoteCode, str] = {
     "interrupted": "repeat: swallowed again too soon",

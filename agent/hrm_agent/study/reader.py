@@ -10,7 +10,8 @@ from hrm_agent.domain.pressures import Pressures
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import picture_of
 from hrm_agent.measured.reader import Examined, examine
-from hrm_agent.study.record import Entry, Study
+from hrm_agent.study.entry import Entry
+from hrm_agent.study.record import Study
 
 
 class _Known:

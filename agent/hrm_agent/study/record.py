@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field
 
@@ -21,11 +21,11 @@ from hrm_agent.contract.messages import (
     SetLandmark,
     Stage,
 )
-from hrm_agent.domain.findings import LandmarksCm, ModelInfo, MovableLandmark, Reading
-from hrm_agent.domain.notes import Note, Standing
-from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position, SwallowType
+from hrm_agent.domain.findings import LandmarksCm, ModelInfo
+from hrm_agent.domain.record import Changeable, Record
+from hrm_agent.domain.vocabulary import POSITIONS, Position
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.entry import Departed, Entry, notes_of
 
 VERSION = version("hrm-agent")
 IDLE_LIMIT_S = 30 * 60
@@ -34,94 +34,6 @@ FINAL_IDLE_LIMIT_S = 10 * 60
 
 def idle_limit_s(complete: bool) -> float:
     return FINAL_IDLE_LIMIT_S if complete else IDLE_LIMIT_S
-
-
-class Changeable(Record):
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
-
-
-class Entry(Changeable):
-    """One swallow of a study."""
-
-    swallow_id: str
-    sent_as: str | None = None
-    """The id that it came under, where another swallow had that one."""
-    digest: str
-    """Of its content. The store keeps the pressures under it."""
-    pressure_digest: str
-    sent_position: Position
-    bolus: Bolus
-    arrived: Moment
-    waited_s: float | None = None
-    """Stands in for the time since the last arrival, where it first arrived in another study or store."""
-    recorded_at: datetime | None
-    machine: Reading
-    """The readings by the study's own landmarks, before any correction."""
-    unmarked: bool = False
-    duplicate_of: str | None = None
-    held: bool = False
-    """It may be another patient's, since it came after the study had closed or under another's id."""
-    awaited: bool = False
-    """It came under the id of a lost swallow."""
-    expected: bool = False
-    """It was the first after a `reopen`, so a person has accounted for the pause before it."""
-    choice: Literal["exclude", "include"] | None = None
-    clinician_position: Position | None = None
-    clinician_type: SwallowType | None = None
-    moved_cm: dict[MovableLandmark, float] = Field(default_factory=dict)
-    """The landmarks that a physician placed, for it or for its position."""
-    remeasured: Reading | None = None
-    revision: int = 1
-
-    @property
-    def sent_id(self) -> str:
-        return self.sent_as or self.swallow_id
-
-    @property
-    def position(self) -> Position:
-        return self.clinician_position or self.sent_position
-
-    @property
-    def reading(self) -> Reading:
-        return self.remeasured or self.machine
-
-    @property
-    def belongs(self) -> bool:
-        """Whether it is taken for an event of this patient's."""
-        return not self.held and self.duplicate_of is None
-
-    @property
-    def shapes_landmarks(self) -> bool:
-        """A held or excluded swallow may be another patient's, and a duplicate must not speak twice."""
-        return self.belongs and self.choice != "exclude"
-
-    @property
-    def is_test(self) -> bool:
-        """Whether it is one of the protocol's swallows, good or bad."""
-        return self.bolus == "wet" and self.belongs
-
-    @property
-    def countable(self) -> bool:
-        """Whether the agent would count it, left to itself."""
-        return self.is_test and self.reading.usable
-
-    @property
-    def forced(self) -> bool:
-        return self.choice == "include" and not self.countable and self.reading.measured is not None
-
-    @property
-    def counted(self) -> bool:
-        return self.forced or (self.countable and self.choice != "exclude")
-
-
-class Departed(Changeable):
-    """What is left of a swallow that was moved to another study. It holds no reading."""
-
-    result: Result
-    sent_id: str
-    digest: str
-    awaited: bool
 
 
 class Anchor(Record):
@@ -308,7 +220,7 @@ class Study(Changeable):
             position=entry.position,
             bolus=entry.bolus,
             counted=entry.counted,
-            notes=_notes(entry),
+            notes=notes_of(entry),
             learned=entry.reading.learned,
             measured=entry.reading.measured,
             clinician_type=entry.clinician_type,
@@ -344,35 +256,3 @@ class Step:
 
 
 _Revised = TypeVar("_Revised", Entry, Result, Diagnosis)
-
-_BOLUS_NAMES: dict[Bolus, str] = {
-    "dry": "A dry swallow",
-    "solid": "A solid swallow",
-    "mrs": "A run of multiple rapid swallows",
-    "rdc": "A rapid drink challenge",
-}
-
-
-def _notes(entry: Entry) -> list[Note]:
-    """Why it does not count comes first."""
-    said: dict[Standing, str] = {}
-    if entry.choice == "exclude":
-        said["excluded"] = "Left out by a clinician. Include it to count it again."
-    if entry.forced:
-        said["included"] = "Counted at a clinician's request, which makes the study technically limited."
-    if entry.held and entry.sent_as:
-        said["id_taken"] = (
-            f"It came as swallow {entry.sent_as}, and the study has another of that name. "
-            "Confirm it if this is the same patient; if not, move it to a study of its own."
-        )
-    elif entry.held:
-        said["study_closed"] = (
-            "The study had closed. Reopen it if this is the same patient; if not, move this to a new study."
-        )
-    if entry.duplicate_of is not None:
-        said["duplicate"] = (
-            f"The same pressures as swallow {entry.duplicate_of}. Check the console, then repeat."
-        )
-    if entry.bolus != "wet":
-        said["not_wet"] = f"{_BOLUS_NAMES[entry.bolus]} is kept but not counted. Only wet swallows are."
-    return [*(Note(code=code, message=message) for code, message in said.items()), *entry.reading.notes]

@@ -9,9 +9,10 @@ from hrm_agent.domain.findings import Reading
 from hrm_agent.study.answers import answer, reread
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.closing import bridged, too_late
+from hrm_agent.study.entry import Entry
 from hrm_agent.study.landmarks import read_again
 from hrm_agent.study.reader import Reader
-from hrm_agent.study.record import Entry, Step, Study
+from hrm_agent.study.record import Step, Study
 
 MAX_REPLACEMENTS = 3 * MAX_SWALLOWS
 _UNREAD = Reading(usable=False, notes=[], learned=None, measured=None)

@@ -10,7 +10,8 @@ from pathlib import Path
 from hrm_agent.domain.pressures import Pressures
 from hrm_agent.domain.vocabulary import SWALLOW_TYPES, Position
 from hrm_agent.errors import HrmError
-from hrm_agent.study.record import Entry, Study
+from hrm_agent.study.entry import Entry
+from hrm_agent.study.record import Study
 from hrm_agent.views.files import OTHER_FORMATS, file_stem
 from hrm_agent.views.measures import MISSING, Measure, fixed, median_of
 from hrm_agent.views.plot import Plot, draw

@@ -10,7 +10,8 @@ from hrm_agent.contract import messages
 from hrm_agent.domain.findings import Measured
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.vocabulary import Position
-from hrm_agent.study.record import Correction, Entry, Study
+from hrm_agent.study.entry import Entry
+from hrm_agent.study.record import Correction, Study
 from hrm_agent.views import wording
 from hrm_agent.views.measures import Measure, measures
 from hrm_agent.views.rendering import LANDMARK_NAMES

@@ -16,14 +16,10 @@ export function say(text, failed = false) {
   fading = setTimeout(() => (toast.textContent = ""), failed ? 9000 : 3500);
 }
 
-// A refusal is worded for integrators: it starts with a field's name, and calls landmarks by their codes.
+// A refusal is worded for integrators: it starts with a field's name.
 async function why(response) {
   if (response.status !== 422) return response.text();
-  const landmark = (code) => document.querySelector(`[data-landmark="${code}"] .label`)?.title.toLowerCase();
-  return (await response.json()).message
-    .replace(/^\w+: /, "")
-    .replace(/\w+(?= at )/g, (code) => (landmark(code) ? `the ${landmark(code)}` : code))
-    .replace(/^./, (first) => first.toUpperCase());
+  return (await response.json()).message.replace(/^\w+: /, "").replace(/^./, (first) => first.toUpperCase());
 }
 
 // Resolves to whether the agent took the command.
