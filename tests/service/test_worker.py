@@ -141,6 +141,60 @@ def test_a_move_joins_one_patients_two_studies(box, tmp_path):
     assert (box.findings("B")["counts"], box.room) == ({"supine": 0, "upright": 0}, "A")
 
 
+def test_what_the_second_patients_console_said_goes_with_that_patient(box, tmp_path):
+    box.play(first(), 0)
+    box.command("A", "finish", swallow_ids=list(range(1, 16)))
+    box.command("A", "conclude", text="Normal.")
+    before = box.findings("A")
+
+    box.command("A", "start", prior_surgery=True)
+    box.play(second()[:6] + second()[7:], 1440)
+    box.command("A", "finish", swallow_ids=list(range(1, 17)))
+    assert box.command("A", "exclude", swallow_id=3).rejected.code == "conflict"
+    assert box.command("A", "conclude", text="Achalasia.").rejected.code == "not_possible"
+    box.command("A", "move", swallow_ids=box.worker.current.suspects, to_study_id="B")
+
+    assert box.findings("A") == before == box.read_back("A", tmp_path)
+    parted = box.findings("B")
+    assert set(parted["lost_swallow_ids"]) == {"7", "16"}
+    assert "prior_surgery" in [each["code"] for each in parted["review_reasons"]]
+    assert box.read_back("B", tmp_path) == parted
+
+
+def test_a_stray_swallow_takes_nothing_of_the_study_with_it(box):
+    box.command("A", "start", prior_surgery=True)
+    box.play([*first()[:14], second()[2]])
+    box.command("A", "finish", swallow_ids=list(range(1, 16)))
+    box.command("A", "move", swallow_ids=["3~2"], to_study_id="B")
+    left, arrived = box.store.study("A"), box.store.study("B")
+    assert (left.prior_surgery, left.lost, arrived.prior_surgery, arrived.lost) == (True, ["15"], False, [])
+
+
+@pytest.mark.parametrize(
+    ("first_id", "listed", "lost"),
+    [(11, range(11, 17), ["16"]), (11, range(1, 17), ["16"]), (1, range(1, 7), ["6~2"]), (1, None, ["6~2"])],
+)
+def test_a_join_keeps_the_losses(box, first_id, listed, lost):
+    box.play(first()[:10], 0)
+    box.play([each | {"swallow_id": str(n)} for n, each in enumerate(first("B")[10:], first_id)], 7)
+    if listed:
+        box.command("B", "finish", swallow_ids=list(listed))
+    else:
+        box.command("B", "report_lost", swallow_id=6)
+    box.command("B", "move", swallow_ids=list(range(first_id, first_id + 5)), to_study_id="A")
+    assert box.findings("A")["lost_swallow_ids"] == lost
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_a_move_into_another_patients_study_is_doubted(box, tmp_path, timed):
+    box.play(first(), 0 if timed else None)
+    box.command("A", "finish")
+    box.play(second("B"), 1440 if timed else None)
+    box.command("B", "move", swallow_ids=list(range(1, 16)), to_study_id="A")
+    assert box.findings("A")["review_reasons"][0]["code"] == "identity"
+    assert box.read_back("A", tmp_path)["review_reasons"][0]["code"] == "identity"
+
+
 @pytest.mark.parametrize(
     ("fields", "code"),
     [({"swallow_ids": [1, 9]}, "unknown_swallow"), ({"to_study_id": "A"}, "invalid_field")],

@@ -11,8 +11,9 @@ from hrm_agent.contract.wire import Received
 from hrm_agent.service import losses
 from hrm_agent.store.shelf import Shelf
 from hrm_agent.store.writer import Store
+from hrm_agent.study.belongings import Belongings
 from hrm_agent.study.clock import Moment
-from hrm_agent.study.corrections import apply, repeated
+from hrm_agent.study.corrections import apply, check_whose, repeated
 from hrm_agent.study.moving import Transfer
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Step, Study
@@ -41,8 +42,10 @@ class Intake:
         stored, study = self._load(message.study_id, current)
         if study is None and not isinstance(message, Received | Start):
             raise Refused("unknown_study", "study_id: this station has no such study.")
-        if study and isinstance(message, Move) and not repeated(study, message):
-            return self._move(stored, study, message, current, now)
+        if study and not isinstance(message, Received) and not repeated(study, message):
+            if isinstance(message, Move):
+                return self._move(stored, study, message, current, now)
+            check_whose(study, message)
 
         lost: list[ReportLost] = []
         if study is None:
@@ -56,7 +59,7 @@ class Intake:
         )
         if len(step.study.entries) > len(study.entries):
             lost += losses.skipped(study, step.study.entries[step.results[0].swallow_id], self.back)
-        return [self._with_losses(Change(stored, step, [] if step.study is study else [message]), lost, now)]
+        return [self._and_then(Change(stored, step, [] if step.study is study else [message]), lost, now)]
 
     def loss(self, rejected: Rejected, current: Study | None, now: Moment) -> list[Change]:
         """Tells a refused swallow's study, if there is one yet."""
@@ -64,16 +67,18 @@ class Intake:
         if study is None:
             return []
         change = Change(stored, Step(study, [], None), [])
-        return [self._with_losses(change, [losses.refused(study, rejected)], now)]
+        return [self._and_then(change, [losses.refused(study, rejected)], now)]
 
-    def _with_losses(self, change: Change, lost: Iterable[ReportLost], now: Moment) -> Change:
+    def _and_then(self, change: Change, commands: Iterable[Command], now: Moment) -> Change:
+        """Adds the commands that the agent itself gives."""
         step, causes = change.step, list(change.causes)
-        for command in lost:
+        for command in commands:
             study = step.study
             known = {*study.entries, *(each.swallow_id for each in study.losses)}
-            if command.swallow_id in known or len(study.losses) >= MAX_SWALLOWS:
+            full = len(study.losses) >= MAX_SWALLOWS
+            if isinstance(command, ReportLost) and (full or command.swallow_id in known):
                 continue
-            # A loss that cannot be noted must not cost the message that revealed it.
+            # One that cannot be applied must not cost the message that led to it.
             with contextlib.suppress(Refused):
                 told = apply(study, command, self._reader_of(study), now)
                 if told.study is not study:
@@ -87,18 +92,19 @@ class Intake:
         stored_target, target = self._load(command.to_study_id, current)
         target = target or self._open(command.to_study_id, source.criteria, now)
         transfer = Transfer.plan(source, target, command)
-        rows = {n: each for n, each in self._store.numbered_history(source.study_id) if transfer.takes(each)}
+        history = dict(self._store.numbered_history(source.study_id))
+        rows = {number: each for number, each in history.items() if transfer.takes(each)}
         carried = [each for each in map(transfer.carried, rows.values()) if each]
-        left = transfer.leave(source, self._reader_of(source), now)
+        belongings = Belongings(source, transfer, list(history.values()))
+        left = Change(stored, transfer.leave(source, self._reader_of(source), now), [command], list(rows))
+        left = self._and_then(left, belongings.for_source(), now)
         reader = self._reader_of(target)
         for each in carried:
             if isinstance(each, Received):
                 reader.learn(each)
-        arrived, said = transfer.arrive(source, target, reader, now)
-        return [
-            Change(stored, left, [command], list(rows)),
-            Change(stored_target, arrived, [*carried, *said]),
-        ]
+        step, confirmation = transfer.arrive(source, reader, now)
+        arrived = Change(stored_target, step, [*carried, confirmation])
+        return [left, self._and_then(arrived, belongings.for_target(), now)]
 
     def _load(self, study_id: str, current: Study | None) -> tuple[Study | None, Study | None]:
         """The study as it is stored, and with its revisions above any that a restore rewound."""

@@ -85,6 +85,23 @@ def check_room(study: Study) -> None:
         raise Refused("study_full", f"study_id: a study takes at most {MAX_CORRECTIONS} commands.")
 
 
+def check_whose(study: Study, command: Command) -> None:
+    """What is meant for the patient whose swallows are held must not change the first patient's record.
+
+    It is for new commands alone, since a saved study holds only those that were applied.
+    """
+    held = [each for each in study.entries.values() if each.held and not (each.choice or each.duplicate_of)]
+    advice = "First confirm or exclude the held swallows, or move them to a study of their own."
+    if isinstance(command, messages.Conclude) and study.conclusion and held:
+        raise Refused(
+            "not_possible", f"text: the study is concluded, and may now hold two patients. {advice}"
+        )
+    if isinstance(command, messages.SwallowCommand | messages.SetLandmark):
+        reused = {each.sent_as for each in held if each.sent_as}
+        if command.swallow_id in reused and (study.closed or len(reused) > 1):
+            raise Refused("conflict", f"swallow_id: two swallows came under this id. {advice}")
+
+
 def _vouched_for(study: Study, command: Command) -> tuple[list[str], list[str]]:
     """The held swallows that the command lets in, and all those that it declares to be this patient's."""
     if isinstance(command, messages.Confirm):

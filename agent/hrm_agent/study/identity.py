@@ -13,6 +13,8 @@ from hrm_agent.study.record import Study, idle_limit_s
 
 _PAUSE_S = 5 * 60
 """No catheter goes from one patient into the next in less."""
+_OTHER_VISIT_S = 4 * 3600
+"""No patient keeps a catheter in through so long a pause."""
 _SURPLUS_SWALLOWS = 5
 """A nurse may take a few more swallows than the protocol asks for, but seldom this many."""
 _FEWEST_A_SIDE = 2
@@ -44,6 +46,12 @@ def signs(study: Study, reader: Reader) -> list[Sign]:
         next(_breaks(study, reader, course), None) or next(_strangers(study, reader, course.entries), None),
     ]
     return [each for each in found if each and each.swallow_ids]
+
+
+def plainly_two(study: Study, reader: Reader) -> bool:
+    """Leaves out the signs that one patient's interrupted study shows too."""
+    entries, pauses_s, timed = _course(study)
+    return (timed and max(pauses_s) > _OTHER_VISIT_S) or any(_strangers(study, reader, entries))
 
 
 def _sign(what: str, entries: Sequence[Entry]) -> Sign:

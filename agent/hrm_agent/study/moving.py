@@ -7,19 +7,18 @@ import xxhash
 from hrm_agent.contract.messages import (
     MAX_SWALLOWS,
     Command,
-    Confirm,
     Move,
     Refused,
     Result,
-    SetContext,
     Undo,
 )
-from hrm_agent.contract.wire import Received, readdressed
+from hrm_agent.contract.wire import Received, check_command, readdressed
 from hrm_agent.domain.notes import Note
 from hrm_agent.study.answers import reread
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.corrections import check_room
 from hrm_agent.study.entry import Departed, Entry
+from hrm_agent.study.identity import plainly_two
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Correction, Step, Study
 from hrm_agent.study.swallows import original
@@ -30,6 +29,8 @@ class Transfer:
     """What leaves one study, and what it is called in the other."""
 
     command: Move
+    target: Study
+    """As it was before the move."""
     swallow_ids: dict[str, str | None]
     """The new id by the old. It is None where the target has the swallow already."""
     versions: list[Entry]
@@ -57,7 +58,7 @@ class Transfer:
         ]
         made = {each.command.command_id for each in source.corrections if each.swallow_id in named}
         corrections = [each for each in source.corrections if _subject_id(each.command) in made]
-        return cls(command, swallow_ids, versions, corrections)
+        return cls(command, target, swallow_ids, versions, corrections)
 
     def takes(self, message: Received | Command) -> bool:
         """Whether this part of the source's history leaves it."""
@@ -135,8 +136,9 @@ class Transfer:
         )
         return Departed(result=result, sent_id=entry.sent_id, digest=entry.digest, awaited=entry.awaited)
 
-    def arrive(self, source: Study, target: Study, reader: Reader, now: Moment) -> tuple[Step, list[Command]]:
-        """Also returns the commands that, after the carried messages, complete the target's history."""
+    def arrive(self, source: Study, reader: Reader, now: Moment) -> tuple[Step, Command]:
+        """Also returns the command that, after the carried messages, completes the target's history."""
+        target = self.target
         new_ids, waits_s = [each for each in self.swallow_ids.values() if each], source.waits_s
         for old in self.versions:
             if new_id := self.swallow_ids[old.swallow_id]:
@@ -158,28 +160,21 @@ class Transfer:
 
         carried = [(each, self._carried_command(each.command)) for each in self.corrections]
         log = [each.but(command=command) for each, command in carried if command]
-        said = [Correction(command=self._confirmation(new_ids), at=now.time, old={}, confirmed=new_ids)]
-        # A study that is moved whole is this patient's, and so is its warning.
-        if source.prior_surgery and not target.prior_surgery and len(self.swallow_ids) == len(source.entries):
-            warning = SetContext.model_validate(
-                self._address("context") | {"action": "set_context", "prior_surgery": True}
-            )
-            said.append(Correction(command=warning, at=now.time, old={"prior_surgery": False}))
-            target = target.but(prior_surgery=True)
         digests = {each.digest for each in target.entries.values()}
         target = target.but(
-            corrections=[*target.corrections, *log, *said],
+            corrections=[*target.corrections, *log],
             moved=[each for each in target.moved if each.digest not in digests],
         )
-        return reread(target, reader, new_ids), [each.command for each in said]
+        # The id of the target may be a slip, so a move does not vouch for what is plainly another patient.
+        vouched = [] if self.target.entries and plainly_two(target, reader) else new_ids
+        reason = f"moved from {self.command.study_id}"
+        command = self.made(self.command.command_id, action="confirm", swallow_ids=vouched, reason=reason)
+        confirmation = Correction(command=command, at=now.time, old={}, confirmed=vouched)
+        return reread(target.but(corrections=[*target.corrections, confirmation]), reader, new_ids), command
 
-    def _confirmation(self, swallow_ids: list[str]) -> Confirm:
-        fields = {
-            "action": "confirm",
-            "swallow_ids": swallow_ids,
-            "reason": f"moved from {self.command.study_id}",
-        }
-        return Confirm.model_validate(self._address(self.command.command_id) | fields)
+    def made(self, name: str, **fields: object) -> Command:
+        """A command that the move itself gives the target. `name` tells it from the move's others."""
+        return check_command(self._address(name) | fields)
 
 
 def _subject_id(command: Command) -> str:
