@@ -42,21 +42,26 @@ class Mark:
 def swallow_marks(markers_s: Sequence[float], annotations: Sequence[Annotation]) -> list[Mark]:
     """The swallows that markers and annotations point to. A bare marker is a wet swallow."""
     named = [each for each in annotations if each.bolus and each.until_s - each.at_s < _LONGEST_EVENT_S]
-    marks = [
-        Mark(each.at_s, each.bolus or "wet", each.vague)
+    instants_s = [each.at_s for each in named if each.at_s == each.until_s]
+    # Text that fills a column for a while describes the swallows that are marked or named within it.
+    starts_s = {
+        each.at_s
         for each in named
-        if not any(map(each.covers, markers_s))
-    ]
+        if not any(map(each.covers, [*markers_s, *(instants_s if each.until_s > each.at_s else ())]))
+    }
     names_wet_swallows = any(each.bolus == "wet" for each in named)
-    for at_s in markers_s:
+    marks = []
+    for at_s in sorted([*markers_s, *starts_s]):
         beside = [each for each in annotations if each.covers(at_s)]
-        boluses = [bolus for bolus in BOLUSES if any(each.bolus == bolus for each in beside)]
         turning = names_wet_swallows and any(each.position and each.at_s == each.until_s for each in beside)
-        if boluses:
-            marks.append(Mark(at_s, boluses[0], all(each.vague for each in beside if each.bolus)))
+        if naming := [each for each in beside if each.bolus]:
+            bolus = next(bolus for bolus in BOLUSES if any(each.bolus == bolus for each in naming))
+            # An unknown word in a column of its own may be the kind that "Swallow 3" leaves open.
+            unknown = any(not each.understood and each.at_s == each.until_s for each in beside)
+            marks.append(Mark(at_s, bolus, all(each.vague or (each.bare and unknown) for each in naming)))
         elif not turning and not any(each.other_event for each in beside):
             marks.append(Mark(at_s, unmarked=not all(each.understood for each in beside)))
-    return sorted(marks, key=lambda mark: mark.at_s)
+    return marks
 
 
 def never_begun(marks: Sequence[Mark], annotations: Sequence[Annotation]) -> int:

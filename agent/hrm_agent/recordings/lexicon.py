@@ -1,5 +1,6 @@
 """The words of annotations and column names: those shipped in words/, and a lab's own."""
 
+import copy
 import difflib
 import functools
 import re
@@ -17,7 +18,7 @@ from hrm_agent.errors import HrmError
 
 Sense = Literal[
     "swallow", "amount", "wet", "dry", "solid", "mrs", "rdc", "supine", "upright",
-    "other", "end", "negation", "subject", "remark", "filler",
+    "other", "end", "negation", "subject", "remark", "hedge", "filler",
 ]  # fmt: skip
 Role = Literal["time", "pressure", "sensor", "impedance", "marker", "patient", "identifier"]
 UNKNOWN = "unknown"
@@ -30,6 +31,7 @@ _WORD = re.compile(rf"\d+(?:[.,]\d+)?|[{_JAPANESE}]|[^\W\d_{_JAPANESE}]+")
 _CLAUSE_END = re.compile(r"(?<!\d)[.,]|[.,](?!\d)|[;:!?()\[\]/|、。]| [-\u2013\u2014] ")
 _ACCENT = re.compile("[\u0300-\u036f\u3099\u309a]")
 _NUMBERING = re.compile(r"\bno\.? ?(?=#?\d)")
+_SAMPLED_CHARACTERS = 1000
 _MISSPELT = 0.8
 """How alike an unknown word and a position must be, from 0 to 1, to be taken for a slip of the pen."""
 
@@ -70,10 +72,20 @@ class Lexicon:
 
     def clauses(self, text: str) -> list[list[str]]:
         """The senses of each clause's words, in the language that knows most of them."""
-        parts = [_WORD.findall(each) for each in _CLAUSE_END.split(_NUMBERING.sub("", fold(text)))]
-        readings = ([list(self._senses(words, language)) for words in parts] for language in self._languages)
-        best = min(readings, key=lambda clauses: sum(each.count(UNKNOWN) for each in clauses))
+        best = min(self._readings(text), key=_unknown_words)
         return [senses for clause in best if (senses := [each for each in clause if each != "filler"])]
+
+    def for_file(self, texts: Iterable[str]) -> "Lexicon":
+        """Where two languages know a text equally well, the one that the whole file is written in wins."""
+        readings = list(self._readings(";".join(texts)[:_SAMPLED_CHARACTERS]))
+        ranked = sorted(zip(readings, self._languages, strict=True), key=lambda each: _unknown_words(each[0]))
+        lexicon = copy.copy(self)
+        lexicon._languages = [language for _, language in ranked]
+        return lexicon
+
+    def _readings(self, text: str) -> Iterator[list[list[str]]]:
+        parts = [_WORD.findall(each) for each in _CLAUSE_END.split(_NUMBERING.sub("", fold(text)))]
+        return ([list(self._senses(words, language)) for words in parts] for language in self._languages)
 
     def misspelt_positions(self, text: str) -> Iterable[str]:
         for word in _WORD.findall(fold(text)):
@@ -91,6 +103,10 @@ class Lexicon:
             phrase = next((each for each in starts if each in language), ())
             yield from language[phrase] if phrase else [UNKNOWN] * (not words[at][0].isdigit())
             at += len(phrase) or 1
+
+
+def _unknown_words(clauses: list[list[str]]) -> int:
+    return sum(each.count(UNKNOWN) for each in clauses)
 
 
 def load_lexicon(path: Path | None = None) -> Lexicon:

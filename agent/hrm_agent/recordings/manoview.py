@@ -36,13 +36,15 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
         text[: trailer.start()] if trailer else text, header, 0, columns, lexicon, others=False
     )
     rate_hz = round(1 / samples.step, 2)
-    annotations, footer = [], []
+    texts, footer = [], []
     for line in text[trailer.end() :].split("\n") if trailer else ():
         time, *words = [cell for cell in split(line, header.separator) if cell] or [""]
         if (time_s := number(time)) is None:
             footer.append(line)
         else:
-            annotations.append(Annotation.of(" ".join(words), time_s - samples.start, lexicon=lexicon))
+            texts.append((" ".join(words), time_s - samples.start))
+    lexicon = lexicon.for_file(words for words, _ in texts)
+    annotations = [Annotation.of(words, at_s, lexicon=lexicon) for words, at_s in texts]
     open_line = not text.endswith("\n")
     return Recording(
         samples.on_grid(samples.values, rate_hz),

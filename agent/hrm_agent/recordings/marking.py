@@ -55,7 +55,7 @@ def _meant(recording: Recording, whole: Pressures) -> list[Annotation]:
         for each in annotations
         if (each.passing or each.half_understood) and not any(map(each.covers, markers_s))
     }
-    if len(loose) > _MOST_MARKERS:
+    if len(loose.union(each for each in annotations if each.bolus)) > _MOST_MARKERS:
         raise HrmError(f"The file has over {_MOST_MARKERS} annotations about swallows. Export a part.")
     claimed = swallow_marks(markers_s, [each for each in annotations if each not in loose])
     return [each for each in annotations if each not in loose or cutting.unclaimed(whole, each.at_s, claimed)]

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position
@@ -13,7 +13,7 @@ BOLUSES: tuple[Bolus, ...] = ("rdc", "mrs", "solid", "dry", "wet")
 """The first that is named holds: "200 ml water" is no wet swallow."""
 _RUNS = {"mrs", "rdc"}
 _NAMING = {"swallow", "amount", *_RUNS}
-_ASIDE = {"remark", "negation"}
+_ASIDE = {"remark", "hedge", "negation"}
 _TITLE = re.compile(r"\b[Mm]rs\.? +[^\W\d]+")
 _LONGEST_CHARACTERS = 1000
 
@@ -28,11 +28,15 @@ class Meaning:
     passing: bool = False
     """It names its swallow in a remark, which may be about an earlier one."""
     vague: bool = False
-    """It does not say that its swallow is wet, and has unknown words that might say otherwise."""
+    """Its swallow is taken as wet, though some of its words might say otherwise."""
     half_understood: bool = False
     """It may name a swallow, but unknown words stand where its kind would."""
     hinted: frozenset[Position] = frozenset()
     """The positions that it may or may not put the patient in."""
+    leaves: Position | None = None
+    """The position that it says is over, or was not taken."""
+    bare: bool = False
+    """It names a swallow, but not its kind."""
     stray_word: bool = False
     """It describes its swallow with an unknown word, which may be a position."""
     mere_remark: bool = False
@@ -49,21 +53,51 @@ def meaning_of(text: str, lexicon: Lexicon) -> Meaning:
     if any(UNKNOWN in each for each in clauses):
         # Before a surname, "Mrs" is a title.
         clauses = lexicon.clauses(_TITLE.sub("", text))
-    meaning = _together(clauses)
+    meaning = _together(_joined(map(_without_dry_coughs, clauses)))
     return replace(meaning, hinted=meaning.hinted | _positions(list(lexicon.misspelt_positions(text))))
+
+
+def _without_dry_coughs(clause: list[str]) -> list[str]:
+    """The "dry" of "dry cough" is not the swallow's."""
+
+    def is_the_events(at: int) -> bool:
+        beside_event = "other" in clause[max(at - 1, 0) : at + 2]
+        return clause[at] == "dry" and beside_event and ("swallow" not in clause or "wet" in clause[:at])
+
+    return [sense for at, sense in enumerate(clause) if not is_the_events(at)]
+
+
+def _joined(clauses: Iterable[list[str]]) -> list[list[str]]:
+    """Reads "Upright: not done" and "Upright? No" as one clause."""
+    joined: list[list[str]] = []
+    for clause in clauses:
+        if joined and set(joined[-1]) <= set(POSITIONS) and clause in (["end"], ["negation"]):
+            joined[-1] = [*joined[-1], "end"]
+        else:
+            joined.append(clause)
+    return joined
 
 
 def _together(clauses: Sequence[list[str]]) -> Meaning:
     parts: list[Meaning] = []
-    remarking = False
+    remarking = complaining = False
     for clause in clauses:
-        # A remark may run on: "trouble with bread, rice".
-        runs_on = remarking and set(clause) <= set(BOLUSES) - _RUNS
-        parts.append(Meaning() if runs_on else _of_clause(clause))
+        # A remark may run on, as "trouble with bread, rice" and "heartburn (lying down)" do.
+        if remarking and set(clause) <= set(BOLUSES) - _RUNS:
+            parts.append(Meaning())
+        elif complaining and set(clause) <= set(POSITIONS) and not any(each.bolus for each in parts):
+            parts.append(Meaning(hinted=_positions(clause)))
+        else:
+            parts.append(_of_clause(clause))
         remarking |= not parts[-1].bolus and bool({*_ASIDE, UNKNOWN} & set(clause))
+        complaining = "remark" in clause
     # "Supine to upright" and "Supine done, now upright" both end upright.
     position = next((each.position for each in reversed(parts) if each.position), None)
-    placed = Meaning(position=position, hinted=frozenset().union(*(each.hinted for each in parts)))
+    placed = Meaning(
+        position=position,
+        hinted=frozenset().union(*(each.hinted for each in parts)),
+        leaves=next((each.leaves for each in parts if each.leaves), None),
+    )
     bolus = _bolus([each.bolus for each in parts if each.bolus])
     if bolus and ["end"] in clauses:
         return replace(placed, other_event=True, ends_swallow=True)
@@ -81,11 +115,27 @@ def _together(clauses: Sequence[list[str]]) -> Meaning:
     stray_word = any(
         UNKNOWN in each and (part.bolus or each == [UNKNOWN]) for each, part in zip(said, parts, strict=True)
     )
-    vague = bolus == "wet" and "wet" not in senses and UNKNOWN in senses
-    if vague and (stray_word or "swallow" not in senses or any(each.half_understood for each in parts)):
-        return replace(placed, half_understood=True)
     passing = all(each.passing for each in parts if each.bolus)
-    return replace(placed, bolus=bolus, passing=passing, vague=vague, stray_word=stray_word)
+    meaning = replace(placed, bolus=bolus, passing=passing, stray_word=stray_word)
+    if bolus != "wet" or "wet" in senses:
+        return _of_wet_and_dry(meaning, said, parts)
+
+    pairs = {pair for clause in clauses for pair in itertools.pairwise(clause)}
+    if ("negation", "wet") in pairs and "amount" not in senses:
+        return replace(meaning, bolus="dry")
+    vague = UNKNOWN in senses
+    unclear = stray_word or "swallow" not in senses or any(each.half_understood for each in parts)
+    # "Swallow 3 was dry" gives its kind in what looks like a remark.
+    if (vague and unclear) or any(("hedge", each) in pairs for each in ("dry", "solid")):
+        return replace(placed, half_understood=True)
+    return replace(meaning, vague=vague, bare="amount" not in senses)
+
+
+def _of_wet_and_dry(meaning: Meaning, said: Sequence[list[str]], parts: Sequence[Meaning]) -> Meaning:
+    """No swallow is both, so in "wet swallow 3, then dry swallow" the second kind is likely another's."""
+    senses = [sense for clause, part in zip(said, parts, strict=True) if part.bolus for sense in clause]
+    both = meaning.bolus in ("dry", "solid") and "dry" in senses and "wet" in senses[: senses.index("dry")]
+    return replace(meaning, bolus="wet", vague=True) if both else meaning
 
 
 def _of_clause(clause: list[str]) -> Meaning:
@@ -93,7 +143,10 @@ def _of_clause(clause: list[str]) -> Meaning:
     said = _said(senses)
     aside = senses[len(said) :]
     if "end" in said:
-        return Meaning(other_event=True, ends_swallow=bool(_bolus(said)))
+        if len(_positions(said)) > 1:
+            return Meaning(position=_last_position(said), other_event=True)
+        leaves = _last_position(said) if set(said) <= {"end", *POSITIONS} else None
+        return Meaning(other_event=True, ends_swallow=bool(_bolus(said)), leaves=leaves)
     if not aside and UNKNOWN not in said:
         return Meaning(_bolus(said), _last_position(said), other_event="other" in said)
 
@@ -116,6 +169,8 @@ def _of_clause(clause: list[str]) -> Meaning:
         return Meaning(_bolus(own), position, passing=True, hinted=hinted)
 
     about_patient = [sense for before, sense in itertools.pairwise(clause) if before == "subject"]
+    # Unlike "catheter sits well", "was sat up" has nobody but the patient to speak of.
+    about_patient += aside if {"remark", "negation"}.isdisjoint(aside) else []
     return Meaning(
         other_event=head[:1] == ["other"] or ("negation", "swallow") in itertools.pairwise(senses),
         half_understood=bool(names_swallow or (_bolus(said) and not aside))

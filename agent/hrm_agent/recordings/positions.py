@@ -12,6 +12,8 @@ from hrm_agent.errors import HrmError
 from hrm_agent.recordings.annotations import SAME_MOMENT_S, Annotation, Mark, clock
 
 _STEP = re.compile(r"(supine|upright)(?::(\d{1,4}))?")
+_TWO_POSITIONS_LIKELY = SUPINE_SWALLOWS + 3
+"""With this many wet swallows and only one position, the patient probably turned unnoticed."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def settle_positions(
     """Only wet swallows before `last_s` take a place in the plan. The others follow their neighbours."""
     known = {mark: position_at(mark.at_s, annotations) for mark in marks}
     wet = [mark for mark in marks if mark.bolus == "wet" and mark.at_s <= last_s]
-    if doubts := {mark: doubt for mark in wet if (doubt := _doubt(mark.at_s, annotations))}:
+    turn_missed = len({known[mark] for mark in wet}) == 1 and len(wet) >= _TWO_POSITIONS_LIKELY
+    if doubts := {mark: doubt for mark in wet if (doubt := _doubt(mark.at_s, annotations, turn_missed))}:
         planned = dict(zip(wet, plan.take(len(wet)), strict=False)) if plan else {}
         if any(
             mark not in planned or (mark not in doubts and known[mark] not in (None, planned[mark]))
@@ -101,19 +104,18 @@ def settle_positions(
     return positions[1:]
 
 
-def _doubt(at_s: float, annotations: Sequence[Annotation]) -> Annotation | None:
+def _doubt(at_s: float, annotations: Sequence[Annotation], turn_missed: bool) -> Annotation | None:
     """Text since the position was last named, that may have changed it in words that are not known."""
     before = [each for each in annotations if each.at_s <= at_s + SAME_MOMENT_S]
     named_s = max((each.at_s for each in before if each.position), default=-math.inf)
     taken = position_at(at_s, annotations) or "supine"
     # Where no position is ever understood, an unknown word may well be the lab's for one.
     foreign = not any(each.position for each in annotations)
-    since = (each for each in before if each.at_s > named_s + SAME_MOMENT_S)
-    return next(
-        (
-            each
-            for each in since
-            if each.hinted - {taken} or (foreign and (each.stray_word or each.half_understood))
-        ),
-        None,
-    )
+
+    def may_turn(text: Annotation) -> bool:
+        if turn_missed and not foreign and (text.stray_word or not text.understood):
+            return True
+        unknown = foreign and (text.stray_word or text.half_understood)
+        return bool(text.hinted - {taken}) or text.leaves == taken or unknown
+
+    return next((each for each in before if each.at_s > named_s + SAME_MOMENT_S and may_turn(each)), None)

@@ -69,6 +69,7 @@ class Samples:
                     .drop("run")
                     .iter_rows()
                 )
+        lexicon = lexicon.for_file(text for text, _, _ in texts)
         found = (
             Annotation.of(text, at / sample_rate_hz, until / sample_rate_hz, lexicon)
             for text, at, until in texts
@@ -93,7 +94,8 @@ class Samples:
             *below,
             *more,
         ]
-        return stated_units(own, around)
+        beside = [cell for column, cell in enumerate(header.cells) if column not in sensors]
+        return stated_units(own, around, [*beside, *map(str, self.others.row(0))])
 
 
 def read_samples(
