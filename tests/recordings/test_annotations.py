@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hrm_agent.errors import HrmError
 from hrm_agent.recordings import lexicon
 from hrm_agent.recordings.annotations import Annotation, Mark, never_begun, swallow_marks
-from hrm_agent.recordings.positions import position_at
+from hrm_agent.recordings.positions import position_at, settle_positions
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,24 @@ def test_the_end_of_a_swallow_that_was_never_marked_is_noticed():
     assert never_begun([Mark(10)], annotations) == 1
 
 
+@pytest.mark.parametrize("until_s", [80, 400])
+def test_a_column_of_boluses_describes_the_swallows_that_another_names(until_s):
+    annotations = [Annotation.of("bread", 50, until_s), Annotation.of("Swallow 3", 60)]
+
+    assert swallow_marks([], annotations) == [Mark(60, "solid")]
+
+
+@pytest.mark.parametrize("texts", [["Swallow 3", "custard"], ["Wet swallow 3 (thick saliva)"]])
+@pytest.mark.parametrize("markers_s", [[], [60]])
+def test_a_swallow_whose_other_words_leave_its_kind_open_is_unmarked(texts, markers_s):
+    assert swallow_marks(markers_s, [Annotation.of(text, 60) for text in texts]) == [Mark(60, unmarked=True)]
+
+
+@pytest.mark.parametrize(("other", "bolus"), [("Déglutition eau", "solid"), ("Wet swallow", None)])
+def test_a_word_of_two_languages_is_read_in_that_of_its_file(other, bolus):
+    assert Annotation.of("Pain", 0, lexicon=lexicon.load_lexicon().for_file([other, "Pain"])).bolus == bolus
+
+
 def test_a_column_filled_on_every_row_describes_swallows_but_marks_none():
     annotations = [Annotation.of("wet", 0, 300), Annotation.of("solid", 300, 400)]
 
@@ -104,6 +123,20 @@ def test_a_column_filled_on_every_row_describes_swallows_but_marks_none():
         ("water tastes salty", None, None),
         ("Upright not possible", None, None),
         ("Pain", None, None),
+        ("Supine finished now sitting", None, "upright"),
+        ("Supine then upright", None, "upright"),
+        ("Changed to sitting from lying", None, "upright"),
+        ("Mise en position assise", None, "upright"),
+        ("Upright: not done", None, None),
+        ("Upright? No", None, None),
+        ("Wet swallow 3 stronger than before", "wet", None),
+        ("Swallow 3 (no water)", "dry", None),
+        ("Schluck ohne Wasser", "dry", None),
+        ("Wet swallow 3, dry cough", "wet", None),
+        ("Déglutition 3, toux sèche", "wet", None),
+        ("Dry cough", None, None),
+        ("Dry swallow, cough", "dry", None),
+        ("2 ml water x 5", "mrs", None),
     ],
 )
 def test_each_language_is_understood_and_a_remark_is_no_instruction(text, bolus, position):
@@ -133,3 +166,13 @@ def test_no_shipped_word_has_two_senses_that_clash():
                 senses[lexicon.fold(word)].add(sense)
 
         assert [word for word, each in senses.items() if len(each - {"swallow"}) > 1] == []
+
+
+@pytest.mark.parametrize(("at_s", "text"), [(290, "Head of bed raised"), (300, "Wet swallow 11 UR")])
+def test_an_unknown_word_is_doubted_where_a_whole_study_would_have_one_position(at_s, text):
+    marks = [Mark(30 * number) for number in range(15)]
+    annotations = [Annotation.of("Supine", 0), Annotation.of(text, at_s)]
+
+    assert settle_positions(marks[:12], annotations, None, 500, []) == ["supine"] * 12
+    with pytest.raises(HrmError, match="position"):
+        settle_positions(marks, annotations, None, 500, [])

@@ -142,6 +142,9 @@ FORMS = {
         numbered("{}cm", 1, step=2),
         table=rows(names=[f"{cm:g}cm" for cm in simulated("table").recording.sensor_positions_cm]),
     ),
+    "a curly apostrophe": lambda: [["Pression en cm d\u2019eau"], *rows(unit="cmH2O")],
+    "a unit in one word": lambda: [["PressureCmH2O"], *rows(unit="cmH2O")],
+    "a comparison": lambda: rows([EVENTS[0], "Wet swallow 2 stronger than upright", EVENTS[2]]),
     "one patient": lambda: with_columns(rows(), ["Patient name", "id"], lambda n: ["Rice Sitting", n]),
     "remarks": lambda: rows(
         ["Wet swallow 1 supine (dry mouth)", "Wet swallow 2 tickly", EVENTS[2]],
@@ -211,13 +214,22 @@ def two_values(name):
     [
         *(
             (lambda n=n: two_values(n), f"column {n} has 2")
-            for n in ("patient_id", "StudyID", "MRN", "Name", "患者ID")
+            for n in ("patient_id", "StudyID", "MRN", "Name", "患者ID", "StudyInstanceUID", "subject_key")
         ),
         (lambda: rows(["Slok 5 ml liggend"] * 3), "at 0:0. is only half understood"),
         (lambda: rows([*EVENTS[:2], "Custard 5 ml"]), "half understood"),
         (lambda: rows(["Wet swallow", "Wet swallow", "Wet swallow (zittend)"]), "position"),
         (lambda: rows([*EVENTS[:2], "Wet swallow 3 uprigth"]), "position"),
         (lambda: rows(more={25: "Surname sitting"}), "at 0:25 .* position"),
+        *(
+            (lambda said=said: rows([*EVENTS[:2], "Wet swallow 3"], more={55: said}), "at 0:55 .* position")
+            for said in ("Patient was sat up", "End of supine", "Chest pain (sitting)", "Hat sich aufgesetzt")
+        ),
+        (lambda: rows([*EVENTS[:2], "Wet swallow 3 then sit up"]), "position"),
+        (lambda: rows([*EVENTS[:2], "Swallow 3 was dry"]), "half understood"),
+        (lambda: [["Calibration (cmH2O): 0 / 50"], *rows()], "--unit"),
+        (lambda: [["Atmospheric pressure (kPa)", 101.3], *rows()], "--unit"),
+        (lambda: with_columns(rows(), ["all in cmH2O"], lambda n: [""]), "--unit"),
         (lambda: [["Converted from mmHg to kPa"], *rows()], "--unit"),
         (lambda: [["Air pressure 101 kPa"], *rows()], "--unit"),
         (lambda: rows(names=[f"{name} (mbar)" for name in NAMES]), "one unit"),

@@ -142,6 +142,32 @@ def test_other_annotations_on_the_same_pressures_correct_the_study_whatever_the_
     assert what_is_sent(third) == ["sync", ("1", "supine", True), "undo"]
 
 
+def test_a_unit_that_is_added_to_the_file_corrects_its_study(folder):
+    watcher, path = watching(folder), export(folder / "a.csv", "table")
+    (first,) = take(watcher, 0, 5)
+    path.write_text(f"Pressures in cmH2O\n{path.read_text()}")
+    (second,) = take(watcher, 6, 11)
+
+    assert second.study_id == first.study_id
+    assert what_is_sent(second) == [
+        "sync",
+        ("1", "supine", True),
+        ("2", "supine", True),
+        ("3", "upright", True),
+    ]
+
+
+def test_a_file_that_grew_and_is_put_back_loses_what_it_had_gained(folder):
+    watcher, path = watching(folder), export(folder / "a.csv", "table")
+    lines, versions = path.read_text().splitlines(keepends=True), []
+    for number, kept in enumerate((700, None, 700)):
+        path.write_text("".join(lines[:kept]))
+        versions += take(watcher, 10 * number, 10 * number + 5)
+
+    assert len({each.study_id for each in versions}) == 1
+    assert what_is_sent(versions[2]) == ["sync", "exclude", "exclude"]
+
+
 def test_an_excerpt_never_changes_the_study_that_it_came_from(folder):
     watcher, lines = watching(folder), export(folder / "a.csv", "table").read_text().splitlines(keepends=True)
     (whole,) = take(watcher, 0, 5)

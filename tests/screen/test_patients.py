@@ -94,6 +94,26 @@ def test_findings_that_nobody_attends_to_are_covered_again(room, page, patient, 
     expect(page.locator(".readers").first).to_be_hidden()
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_conclusion_in_a_dialog_that_was_left_open_is_hidden_but_kept(room, page, patient, turned):
+    room.send(1, patient.swallows[0])
+    page.clock.install()
+    room.open(page)
+    for button in ("Study…", "Conclude…"):
+        page.get_by_role("button", name=button).click()
+    writing, invisible = page.get_by_role("textbox"), ("color", "rgba(0, 0, 0, 0)")
+    writing.fill("Type II achalasia")
+    expect(writing).not_to_have_css(*invisible)
+    if turned:
+        room.client.command(f"{room.study_id}-next", "start")
+    else:
+        page.clock.fast_forward("01:05")
+    expect(writing).to_have_css(*invisible)
+    writing.click()
+    expect(writing).not_to_have_css(*invisible)
+    expect(writing).to_have_value("Type II achalasia")
+
+
 def test_plain_spasm_is_headlined_as_spasm(room, page):
     room.play(simulated(7, "spasm"))
     assert (room.diagnosis().headline, room.diagnosis().blend.label) == ("Distal esophageal spasm", "T3A")

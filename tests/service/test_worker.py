@@ -217,6 +217,30 @@ def test_a_refused_swallow_is_a_loss_until_it_comes_again(box, tmp_path, number,
     assert box.findings("A")["lost_swallow_ids"] == []
 
 
+@pytest.mark.parametrize("timed", [True, False])
+def test_a_next_patient_whose_swallows_are_all_refused_gets_no_verdict(box, tmp_path, timed):
+    box.play(first(), 0 if timed else None)
+    box.play(first()[2:3], 1 if timed else None, unit="psi")
+    box.command("A", "finish", swallow_ids=list(range(1, 16)))
+    box.command("A", "conclude", text="Normal.")
+    assert box.findings("A")["headline"] == "Normal motility"
+
+    box.play(second(), 1440 if timed else None, system="laborie")
+    box.command("A", "finish", swallow_ids=list(range(1, 16)))
+    found = box.findings("A")
+    assert (found["headline"], found["conclusion_stale"], len(found["lost_swallow_ids"])) == (None, True, 15)
+    assert box.read_back("A", tmp_path) == found
+
+
+def test_a_refused_swallow_of_restarted_numbering_is_lost_until_it_is_confirmed(box):
+    box.play(first()[:10])
+    box.play([first()[10] | {"swallow_id": "1"}], unit="psi")
+    assert box.findings("A")["lost_swallow_ids"] == ["1~2"]
+    box.play([first()[10] | {"swallow_id": "1"}])
+    box.command("A", "confirm", swallow_ids=["1~2"])
+    assert box.findings("A")["lost_swallow_ids"] == []
+
+
 @pytest.mark.parametrize("away", [True, False])
 def test_numbers_that_are_skipped_while_the_agent_is_away_are_lost(box, away):
     box.worker.intake.back = box.now() if away else None

@@ -88,6 +88,25 @@ def test_a_study_that_only_a_former_store_holds_can_be_deleted(state, tmp_path, 
     assert b"later" not in (aside / database.FILE).read_bytes()
 
 
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_moved_patient_is_also_deleted_from_where_the_swallows_were(tmp_path, bundle, whole):
+    others = [] if whole else [swallows.study("first")[3]]
+    state = play(tmp_path / "state", bundle, [*swallows.study("first")[:2], *others])
+    aside = restore_own_backup(state)
+    move = {
+        "command_id": "m",
+        "study_id": "first",
+        "action": "move",
+        "swallow_ids": [1, 2],
+        "to_study_id": GONE,
+    }
+    with opened(state, bundle) as (_, worker):
+        assert not worker.handle("command", json.dumps(move).encode()).rejected
+    delete(state, GONE, "--yes")
+    with Archive(state) as archive, Archive(aside) as former:
+        assert (archive.study_ids(), former.study_ids()) == ([] if whole else ["first"], [])
+
+
 def test_a_damaged_former_store_goes_whole_but_only_with_a_study_of_its_own(state, tmp_path, bundle):
     backup, _ = backups.back_up(state, tmp_path / "backup.db")
     with (state / database.FILE).open("r+b") as file:

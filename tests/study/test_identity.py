@@ -86,6 +86,31 @@ def test_one_patient_who_pauses_and_takes_further_swallows_is_not_doubted(new_ro
     assert not doubted(room)
 
 
+@pytest.mark.parametrize(("pause_min", "doubt"), [(60, False), (1440, True)])
+def test_reopening_accounts_for_a_pause_but_not_for_another_day(room, pause_min, doubt):
+    play(room, FIRST[:4], from_min=0)
+    room.command("finish")
+    room.command("reopen")
+    play(room, FIRST[4:], 5, from_min=pause_min)
+    assert doubted(room) == doubt
+
+
+@pytest.mark.parametrize("back_min", [20, 60])
+def test_a_clock_that_is_put_back_in_mid_study_is_answered_once(room, back_min):
+    play(room, FIRST[:6], from_min=0)
+    play(room, FIRST[6:8], 7, from_min=3 - back_min)
+    room.command("confirm", swallow_ids=room.study.suspects)
+    play(room, FIRST[8:], 9, from_min=4 - back_min)
+    assert (doubted(room), room.study.stage) == (False, "final")
+
+
+def test_a_partial_list_hides_no_loss_and_a_whole_one_corrects_it(room):
+    play(room, FIRST[:3])
+    room.command("finish", swallow_ids=[1, 2, 3, 4])
+    assert room.command("finish", swallow_ids=[3]).diagnosis.lost_swallow_ids == ["4"]
+    assert room.command("finish", swallow_ids=[1, 2, 3]).diagnosis.lost_swallow_ids == []
+
+
 def test_a_moved_catheter_is_no_second_patient(room):
     play(room, [advanced(each, 4 * (n >= 5)) for n, each in enumerate(on_a_long_catheter())], from_min=0)
     assert not doubted(room)

@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import pybase64
@@ -31,6 +31,7 @@ from hrm_agent.domain.vocabulary import Bolus, Position
 
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 _ID: TypeAdapter[str] = TypeAdapter(messages.Id)
+_Value = TypeVar("_Value")
 _SWALLOW_FIELDS = frozenset(SwallowMessage.model_fields)
 _COMMAND_FIELDS = frozenset(name for model in get_args(get_args(Command)[0]) for name in model.model_fields)
 _MOST_FIELDS = 64
@@ -138,16 +139,19 @@ def encode_swallow(received: Received) -> bytes:
 
 def rejection(refused: Refused, payload: bytes, kept_as: str | None = None) -> Rejected:
     """Names the message by such ids as can be had from it."""
-    ids = {}
-    for name in ("study_id", "swallow_id", "command_id"):
-        # A search finds them in a message that is too large or too broken to parse.
-        found = re.search(
-            rb'"%b"\s{0,99}:\s{0,99}("(?:[^"\\]|\\.){1,768}"|[-\d.]{1,64})' % name.encode(), payload
-        )
-        if found:
-            with contextlib.suppress(ValidationError):
-                ids[name] = _ID.validate_json(found[1])
+    ids = {name: salvaged(payload, name, _ID) for name in ("study_id", "swallow_id", "command_id")}
     return Rejected(code=refused.code, message=refused.message, kept_as=kept_as, **ids)
+
+
+def salvaged(payload: bytes, name: str, kind: TypeAdapter[_Value]) -> _Value | None:
+    """A search finds a field even in a message that is too large or too broken to parse."""
+    found = re.search(
+        rb'"%b"\s{0,99}:\s{0,99}("(?:[^"\\]|\\.){1,768}"|[-\d.]{1,64})' % name.encode(), payload
+    )
+    try:
+        return kind.validate_json(found[1]) if found else None
+    except ValidationError:
+        return None
 
 
 def _invalid(field: str, cause: str) -> Refused:

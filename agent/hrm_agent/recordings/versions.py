@@ -41,8 +41,11 @@ def next_version(
     study: FileStudy, whole: Pressures, known: Iterable[Published], saved_ns: int
 ) -> tuple[FileStudy, Published]:
     """What to publish, and what to note afterwards. An excerpt of a published study is a study of its own."""
-    prints = _Fingerprints(whole)
-    earlier = max(filter(prints.holds, known), key=lambda each: len(each.swallows), default=None)
+    # The numbers are taken as the file has them, so that a corrected unit changes nothing here.
+    prints = _Fingerprints(replace(whole, pressure=study.recording.pressure) if study.recording else whole)
+    # A file that has gone back to its first version has the study's id, but no longer all its swallows.
+    versions = (each for each in known if each.study_id == study.study_id or prints.holds(each))
+    earlier = max(versions, key=lambda each: len(each.swallows), default=None)
     before = earlier.swallows if earlier else {}
     study_id, version = (earlier.study_id, earlier.version + 1) if earlier else (study.study_id, 1)
 

@@ -61,13 +61,13 @@ class Intake:
             lost += losses.skipped(study, step.study.entries[step.results[0].swallow_id], self.back)
         return [self._and_then(Change(stored, step, [] if step.study is study else [message]), lost, now)]
 
-    def loss(self, rejected: Rejected, current: Study | None, now: Moment) -> list[Change]:
+    def loss(self, rejected: Rejected, payload: bytes, current: Study | None, now: Moment) -> list[Change]:
         """Tells a refused swallow's study, if there is one yet."""
         stored, study = self._load(rejected.study_id, current) if rejected.study_id else (None, None)
         if study is None:
             return []
         change = Change(stored, Step(study, [], None), [])
-        return [self._and_then(change, [losses.refused(study, rejected)], now)]
+        return [self._and_then(change, [losses.refused_now(study, rejected, payload)], now)]
 
     def _and_then(self, change: Change, commands: Iterable[Command], now: Moment) -> Change:
         """Adds the commands that the agent itself gives."""

@@ -1,14 +1,20 @@
 """The swallows that the agent knows to have gone astray, as the commands that tell their study."""
 
 import re
+from datetime import datetime
 
 import xxhash
+from pydantic import TypeAdapter
 
-from hrm_agent.contract.messages import Rejected, ReportLost
+from hrm_agent.contract.messages import Rejected, ReportLost, Time
+from hrm_agent.contract.wire import salvaged
+from hrm_agent.domain.vocabulary import Position
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.entry import Entry
 from hrm_agent.study.record import Study
 
+_TIME: TypeAdapter[datetime] = TypeAdapter(Time)
+_POSITION: TypeAdapter[Position] = TypeAdapter(Position)
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})")
 _BACKLOG_S = 60
 """The broker has handed over its queue within this time of the agent's return."""
@@ -18,6 +24,24 @@ _LONGEST_GAP = 15
 
 def refused(study: Study, rejected: Rejected) -> ReportLost:
     return _lost(study, rejected.swallow_id, f"refused as {rejected.code}")
+
+
+def refused_now(study: Study, rejected: Rejected, payload: bytes) -> ReportLost:
+    """Under an id that the study has, it is a loss only if it is plainly another swallow."""
+    swallow_id = rejected.swallow_id
+    namesakes = [each for each in study.entries.values() if swallow_id in (each.swallow_id, each.sent_as)]
+    recorded_at, position = salvaged(payload, "recorded_at", _TIME), salvaged(payload, "position", _POSITION)
+
+    def is_another(entry: Entry) -> bool:
+        if recorded_at and entry.recorded_at:
+            return recorded_at != entry.recorded_at
+        return study.closed or position not in (None, entry.sent_position)
+
+    # These two codes are given to a swallow that the study may well have.
+    resent = rejected.code in ("conflict", "retained")
+    if swallow_id and namesakes and not resent and all(map(is_another, namesakes)):
+        return _lost(study, study.free_id(swallow_id), f"refused as {rejected.code}, under a used id")
+    return refused(study, rejected)
 
 
 def skipped(study: Study, entry: Entry, back: Moment | None) -> list[ReportLost]:

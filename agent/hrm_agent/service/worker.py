@@ -98,7 +98,7 @@ class Worker:
             return self.room.after(message, changes, now), changes, kept
         if topic == "swallow":
             with contextlib.suppress(Refused), _contained():
-                changes = self.intake.loss(rejected, self.current, now)
+                changes = self.intake.loss(rejected, payload, self.current, now)
         return self.room.updated(changes), changes, rejected
 
     def _undo_rewinding(self) -> None:

@@ -20,6 +20,7 @@ from hrm_agent.store.folder import unattended
 from hrm_agent.store.restoring import former_stores, open_sound
 from hrm_agent.store.writer import Store
 from hrm_agent.study.clock import Moment
+from hrm_agent.study.record import Study
 
 _LARGEST_LOG_BYTES = 32 * 2**20
 _AGENT_WIPES_S = 5
@@ -72,10 +73,13 @@ class Eraser:
         # This comes first, since it may make room.
         for folder in remove_partial_copies(state_dir):
             remarks.append(f"An interrupted backup left {folder}, which this user cannot remove. Delete it.")
-        self._erase_from(self._store, study_ids, refused_before)
+        origins = [each for study_id in study_ids for each in _origins(self._store, study_id)]
+        emptied = [each.study_id for each in origins if not each.entries]
+        self._erase_from(self._store, [*study_ids, *emptied], refused_before)
         for former in self._stores[1:]:
             try:
-                self._erase_from(former, study_ids, refused_before)
+                unparted = [each.study_id for each in origins if _still_holds_moved(former, each)]
+                self._erase_from(former, [*study_ids, *unparted], refused_before)
             except StoreDamaged:
                 self._damaged.append(former.path.parent)
         for folder in self.damaged_stores_with(study_ids, refused_before):
@@ -126,6 +130,22 @@ class Eraser:
                     store.checkpoint(wipe=True)
                     return
             time.sleep(_POLL_S)
+
+
+def _origins(store: Store, study_id: str) -> list[Study]:
+    """The studies from which swallows were moved into this one."""
+    with contextlib.suppress(StoreDamaged):
+        study = store.study(study_id)
+        origin_ids = {each.moved_from for each in study.corrections} if study else set()
+        return [origin for each in origin_ids if each and (origin := store.study(each))]
+    return []
+
+
+def _still_holds_moved(former: Store, origin: Study) -> bool:
+    """Whether a former store has this study as it was before swallows were moved out of it."""
+    old = former.study(origin.study_id)
+    moved = {each.digest for each in origin.moved}
+    return old is not None and any(each.digest in moved for each in old.entries.values())
 
 
 def _older(folder: Path, than: datetime) -> bool:

@@ -48,7 +48,8 @@ def readings_digest(study: Study, reader: Reader) -> str:
 
 
 def _gist(diagnosis: Diagnosis) -> str:
-    gist = (diagnosis.counts, diagnosis.measured.reasons, diagnosis.blend.label, diagnosis.doubts("identity"))
+    readings = (diagnosis.counts, diagnosis.measured.reasons, diagnosis.blend.label)
+    gist = (*readings, diagnosis.doubts("identity"), sorted(diagnosis.lost_swallow_ids))
     return xxhash.xxh3_64_hexdigest(repr(gist).encode())
 
 

@@ -160,8 +160,9 @@ def _of_study(study: Study, command: Command, reader: Reader) -> dict[str, Any]:
         case messages.Finish(swallow_ids=None):
             return {"finished": True, "finish_reason": command.reason, "announced": study.announced}
         case messages.Finish(swallow_ids=list(sent)):
-            # The list may be a second patient's, and must not hide what the first one lost.
-            announced = [*dict.fromkeys([*(study.announced if held else ()), *sent])]
+            # A list that is partial, or may be a second patient's, must not hide what an earlier one lost.
+            whole = not held and {each.sent_id for each in study.entries.values()} <= set(sent)
+            announced = [*dict.fromkeys([*(() if whole else study.announced), *sent])]
             return {"finished": True, "finish_reason": command.reason, "announced": announced}
         case messages.Reopen():
             return {"finished": False, "finish_reason": None, "timed_out": False}

@@ -63,27 +63,34 @@ def _breaks(study: Study, reader: Reader, course: _Course) -> Iterator[Sign]:
     """The places in the study's course at which another patient may have come."""
     entries, pauses_s, timed = course
     confirmed, primary = study.confirmed, study.criteria.primary
+    edges = [0, *(at for at in range(1, len(entries)) if pauses_s[at] >= _PAUSE_S), len(entries)]
+    arrival = list(study.entries.values()).index
     for at in range(1, len(entries)):
         back_to_primary = entries[at].position == primary != entries[at - 1].position
         if pauses_s[at] < _PAUSE_S and not (timed and back_to_primary):
             continue
         before, after = entries[:at], entries[at:]
-        last_come = max(before[-1], after[0], key=list(study.entries.values()).index)
-        if last_come.expected or last_come.swallow_id in confirmed:
+        # Of the two sittings that meet here, a person answers for the one that began to arrive later.
+        earlier = entries[max(edge for edge in edges if edge < at) : at]
+        later = entries[at : min(edge for edge in edges if edge > at)]
+        newcomer = max(min(earlier, key=arrival), min(later, key=arrival), key=arrival)
+        if newcomer.swallow_id in confirmed or (newcomer.expected and pauses_s[at] <= _OTHER_VISIT_S):
             continue
+        suspects = [each.swallow_id for each in (after if newcomer in later else earlier)]
         done, again = (
             sum(each.counted and each.position == primary for each in side) for side in (before, after)
         )
-        pause = f"came after a pause of {pauses_s[at] / 60:.0f} minutes"
+        pause, what = f"came after a pause of {pauses_s[at] / 60:.0f} minutes", None
         if pauses_s[at] < _PAUSE_S:
-            if min(done, again) >= MIN_PRIMARY_SWALLOWS:
-                yield _sign("started the protocol over", after)
+            what = "started the protocol over" if min(done, again) >= MIN_PRIMARY_SWALLOWS else None
         elif pauses_s[at] > idle_limit_s(study.completed_by(before)):
-            yield _sign(pause, after)
+            what = pause
         elif done >= study.criteria.needed(primary) and (back_to_primary or again >= _SURPLUS_SWALLOWS):
-            yield _sign(f"{pause}, and started the protocol over", after)
+            what = f"{pause}, and started the protocol over"
         elif unalike(reader, before, after):
-            yield _sign(f"{pause}, with other resting pressures", after)
+            what = f"{pause}, with other resting pressures"
+        if what:
+            yield Sign(_sign(what, after).words, suspects)
 
 
 def _course(study: Study) -> _Course:

@@ -169,7 +169,9 @@ class Transfer:
         vouched = [] if self.target.entries and plainly_two(target, reader) else new_ids
         reason = f"moved from {self.command.study_id}"
         command = self.made(self.command.command_id, action="confirm", swallow_ids=vouched, reason=reason)
-        confirmation = Correction(command=command, at=now.time, old={}, confirmed=vouched)
+        confirmation = Correction(
+            command=command, at=now.time, old={}, confirmed=vouched, moved_from=source.study_id
+        )
         return reread(target.but(corrections=[*target.corrections, confirmation]), reader, new_ids), command
 
     def made(self, name: str, **fields: object) -> Command:

@@ -55,6 +55,8 @@ class Correction(Changeable):
     confirmed: list[str] = Field(default_factory=list)
     """The swallows that it declared to be this patient's."""
     anchor: Anchor | None = None
+    moved_from: str | None = None
+    """The study that a `move` brought swallows from, which a deletion must also look at."""
     undone_at: datetime | None = None
 
     @property

@@ -92,7 +92,7 @@ def _entry(study: Study, received: Received, now: Moment, other_id: str | None =
         recorded_at=header.recorded_at,
         machine=_UNREAD,
         duplicate_of=original(received.pressure_digest, [*study.entries.values(), *study.superseded]),
-        awaited=swallow_id in study.lost,
+        awaited=other_id is None and swallow_id in study.lost,
         expected=study.reopened is not None and not study.closed_by(now),
         revision=study.first_revision(swallow_id),
     )

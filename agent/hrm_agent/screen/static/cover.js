@@ -6,6 +6,8 @@ let unattended;
 
 export function cover(covered) {
   document.body.classList.toggle("covered", covered);
+  // A dialog that was left open keeps its writing, which shows again at the next touch or key.
+  document.querySelector("dialog")?.classList.toggle("veiled", covered);
 }
 
 function attend() {
@@ -15,6 +17,9 @@ function attend() {
 
 for (const sign of ["pointerdown", "pointermove", "keydown", "wheel"]) document.addEventListener(sign, attend);
 attend();
+for (const sign of ["pointerdown", "keydown", "input"]) {
+  document.addEventListener(sign, () => document.querySelector("dialog")?.classList.remove("veiled"));
+}
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-cover]");
