@@ -144,7 +144,6 @@ FORMS = {
     ),
     "a curly apostrophe": lambda: [["Pression en cm d\u2019eau"], *rows(unit="cmH2O")],
     "a unit in one word": lambda: [["PressureCmH2O"], *rows(unit="cmH2O")],
-    "a comparison": lambda: rows([EVENTS[0], "Wet swallow 2 stronger than upright", EVENTS[2]]),
     "one patient": lambda: with_columns(rows(), ["Patient name", "id"], lambda n: ["Rice Sitting", n]),
     "remarks": lambda: rows(
         ["Wet swallow 1 supine (dry mouth)", "Wet swallow 2 tickly", EVENTS[2]],
@@ -226,6 +225,7 @@ def two_values(name):
             for said in ("Patient was sat up", "End of supine", "Chest pain (sitting)", "Hat sich aufgesetzt")
         ),
         (lambda: rows([*EVENTS[:2], "Wet swallow 3 then sit up"]), "position"),
+        (lambda: rows([EVENTS[0], "Wet swallow 2 stronger than upright", EVENTS[2]]), "position"),
         (lambda: rows([*EVENTS[:2], "Swallow 3 was dry"]), "half understood"),
         (lambda: [["Calibration (cmH2O): 0 / 50"], *rows()], "--unit"),
         (lambda: [["Atmospheric pressure (kPa)", 101.3], *rows()], "--unit"),

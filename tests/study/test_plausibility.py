@@ -103,6 +103,18 @@ def test_the_rhythms_of_a_drawn_swallow():
     assert rhythms == pytest.approx((15, 70, 0.333), rel=0.1)
 
 
+@pytest.mark.parametrize(("pace", "cause"), [(0.5, "too slow"), (1, ""), (2, "too fast")])
+def test_the_breath_alone_shows_a_wrong_rate(pace, cause):
+    swallow = drawn(positions_cm=np.arange(3, 36))
+    assert find_rhythms([Window(swallow).vitals])[1:] == (None, None)
+    found = why([swallow] * 3, pace=pace)
+    assert (bool(found), cause in found) == (bool(cause), True)
+
+
+def test_a_strong_throat_and_a_deep_breath_do_not_hide_kilopascals():
+    assert "in kPa" in why([drawn()] * 3, gain=3.5 / MMHG_PER["kPa"])
+
+
 @pytest.mark.parametrize("per_minute", [42, 150])
 def test_a_slow_or_racing_heart_alone_is_a_patients(per_minute):
     assert not why([with_heart(per_minute)] * 10)

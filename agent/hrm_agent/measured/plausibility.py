@@ -19,7 +19,9 @@ _SMALLEST_SIZE, _LARGEST_SIZE = 0.33, 4
 """Taken together, a throat and a breath are within these multiples of the usual. In kPa they are at 0.13."""
 _FAINT_SQUEEZE_MMHG, _HUGE_SQUEEZE_MMHG = 70, 450
 """A throat between these vouches for the unit by itself, however shallow or deep the breath."""
-_FAINT_BREATH_MMHG = 2
+_FEEBLE_SQUEEZE_MMHG = 58
+"""Hardly a throat that swallows is this weak, so the size of a faint breath cannot make up for it."""
+_FAINT_BREATH_MMHG = 2.5
 """A deeper breath vouches for a slack throat that did not swallow."""
 _HUGE_BREATH_MMHG = 60
 """This speaks where the throat was so far off that its sensors were bridged as broken."""
@@ -47,6 +49,8 @@ _ONE_WINDOW_SPREAD = 0.2
 """A single window misjudges each by about this much more."""
 _MOST_DEVIATIONS, _MOST_ALONE = 2.7, 3.3
 """No patient's signs lie further from the usual together, and no one sign does where it is the only one."""
+_POSSIBLE_BREATHS_PER_MINUTE = (8.2, 28)
+"""Over several windows, a resting adult breathes within these. The breath is the surest sign to be seen."""
 _LEANING_TIMES = 1.15
 """Every sign must be off by this much, so that a racing heart or a slow breath is not enough."""
 _POSSIBLE_WAVE_S = (0.14, 1.3)
@@ -69,7 +73,7 @@ def _size(vitals: Vitals) -> float:
 
 def _is_too_small(vitals: Vitals) -> bool:
     faint = vitals.squeeze_mmhg < _FAINT_SQUEEZE_MMHG and vitals.breath_mmhg < _FAINT_BREATH_MMHG
-    return faint and _size(vitals) < _SMALLEST_SIZE
+    return faint and (_size(vitals) < _SMALLEST_SIZE or vitals.squeeze_mmhg < _FEEBLE_SQUEEZE_MMHG)
 
 
 def _is_too_large(vitals: Vitals) -> bool:
@@ -124,7 +128,7 @@ def _wrong_rate(vitals: list[Vitals]) -> str | None:
     # At a rate that is many times wrong, the breath and the heart are out of view or taken for each other.
     if wave_s and len(vitals) > 1 and not _POSSIBLE_WAVE_S[0] < wave_s < _POSSIBLE_WAVE_S[1]:
         signs = signs[-1:]
-    elif not _all_off_pace(signs, len(vitals)):
+    elif not _all_off_pace(signs, len(vitals), breaths):
         return None
     fault, given = ("fast", "higher") if signs[0].log_pace > 0 else ("slow", "lower")
     return (
@@ -138,11 +142,14 @@ def _sign(value: float, usual: _Usual, words: str, quicker: int = 1) -> _Sign:
     return _Sign(quicker * math.log(value / usual.value), usual.spread, said)
 
 
-def _all_off_pace(signs: list[_Sign], windows: int) -> bool:
+def _all_off_pace(signs: list[_Sign], windows: int, breaths: float | None) -> bool:
     """Each sign leans the same way, and together they lean further than a patient's do."""
     paces = [each.log_pace for each in signs]
     if not paces or max(min(paces), -max(paces)) < math.log(_LEANING_TIMES):
         return False
+    slowest, fastest = _POSSIBLE_BREATHS_PER_MINUTE
+    if breaths and windows > 2 and not slowest < breaths < fastest:
+        return True
     weights = [1 / (each.spread**2 + _ONE_WINDOW_SPREAD**2 / windows) for each in signs]
     deviations = abs(math.fsum(map(operator.mul, paces, weights))) / math.sqrt(sum(weights))
     return deviations > (_MOST_DEVIATIONS if len(signs) > 1 else _MOST_ALONE)
