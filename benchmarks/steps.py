@@ -23,7 +23,12 @@ STEPS = {
     "Measuring, with any earlier swallows again": ["study.reader.examine"],
     "The picture and three CNNs": ["study.reader.picture_of", "learned.bundle.Bundle.read"],
     "XGBoost and the ANN": ["learned.study_models.StudyModels.__call__"],
-    "The study's rules, features and reasons": ["service.worker.take"],
+    "The checks for a second patient, the unit and the rate": [
+        "study.answers.signs",
+        "study.answers.implausible",
+        "study.answers.drift_mmhg",
+    ],
+    "The study's rules, features and reasons": ["service.intake.take"],
     "Writing the study, and the synced commit": [WHOLE_MESSAGE],
 }
 
@@ -84,9 +89,9 @@ def main(studies, seed):
                 for names in STEPS.values()
             ]
             columns.append(np.mean([*own_ms, whole_ms - sum(own_ms), whole_ms], axis=1))
-    click.echo(f"{'Mean ms':<44}{'packed':>8}{'rows':>8}")
+    click.echo(f"{'Mean ms':<56}{'packed':>8}{'rows':>8}")
     for step, *times_ms in zip([*STEPS, "Broker and MQTT clients", "In all"], *columns, strict=True):
-        click.echo(f"{step:<44}" + "".join(f"{each:8.1f}" for each in times_ms))
+        click.echo(f"{step:<56}" + "".join(f"{each:8.1f}" for each in times_ms))
 
 
 if __name__ == "__main__":

@@ -69,6 +69,17 @@ def test_two_patients_are_doubted_in_any_order_of_arrival(new_room, seed, timed)
     assert doubted(room)
 
 
+def test_two_patients_25_minutes_apart_get_the_same_diagnosis_in_any_order(new_room):
+    events = [(n, each, n / 2 + 25 * (n > 14)) for n, each in enumerate([*FIRST[:14], *SECOND], 1)]
+    diagnoses = []
+    for order in (events, events[14:] + events[:14], events[::-1], random.Random(0).sample(events, 29)):
+        room = new_room()
+        for number, each, at_min in order:
+            room.send(number, each, recorded_min=at_min)
+        diagnoses.append(room.study.diagnosis.model_dump(exclude={"revision"}))
+    assert diagnoses[1:] == diagnoses[:-1]
+
+
 def test_a_protocol_that_starts_over_is_doubted_whatever_the_anatomy(room):
     swallows = simulated(supine=17)
     play(room, [*swallows[:10], *swallows[17:], *swallows[10:16]], from_min=0)
