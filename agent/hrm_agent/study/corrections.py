@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hrm_agent.chicago.thresholds import MIN_PRIMARY_SWALLOWS
 from hrm_agent.contract import messages
 from hrm_agent.contract.messages import Command, Refused
 from hrm_agent.study.answers import answer, readings_digest, reread
@@ -92,7 +93,8 @@ def check_whose(study: Study, command: Command) -> None:
     """
     held = [each for each in study.entries.values() if each.held and not (each.choice or each.duplicate_of)]
     advice = "First confirm or exclude the held swallows, or move them to a study of their own."
-    if isinstance(command, messages.Conclude) and study.conclusion and held:
+    # With fewer held swallows, a new conclusion can only be an amendment for the first patient.
+    if isinstance(command, messages.Conclude) and study.conclusion and len(held) >= MIN_PRIMARY_SWALLOWS:
         raise Refused(
             "not_possible", f"text: the study is concluded, and may now hold two patients. {advice}"
         )
