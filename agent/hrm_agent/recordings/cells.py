@@ -28,12 +28,12 @@ def other_columns(header: Row, time: int, sensors: Sequence[int]) -> list[str]:
 
 
 def read_cells(
-    text: str, header: Row, time: int, sensors: Sequence[int], rest: list[str]
+    text: str, header: Row, time: int, sensors: Sequence[int], rest: list[str], end: int | None = None
 ) -> tuple[pl.DataFrame, list[Remark]]:
     """The samples, with the `rest` of their columns as text, and the rows that are no samples."""
-    _refuse_surplus_numbers(text[:HEAD_CHARACTERS], header)
+    _refuse_surplus_numbers(text[:HEAD_CHARACTERS][:end], header)
     numeric = {str(time): pl.Float64} | {str(column): pl.Float32 for column in sensors}
-    frame, remarks = _set_apart(_parse(text.encode(), header, numeric, rest), time, sensors, rest)
+    frame, remarks = _set_apart(_parse(text[:end].encode(), header, numeric, rest), time, sensors, rest)
     if frame.height < 2:
         raise HrmError("The file has no rows of pressures under its header.")
     for column in sensors:

@@ -33,7 +33,7 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
 
     trailer = _TRAILER.search(text)
     samples = read_samples(
-        text[: trailer.start()] if trailer else text, header, 0, columns, lexicon, others=False
+        text, header, 0, columns, lexicon, others=False, end=trailer.start() if trailer else None
     )
     rate_hz = round(1 / samples.step, 2)
     texts, footer = [], []

@@ -99,11 +99,20 @@ class Samples:
 
 
 def read_samples(
-    text: str, header: Row, time: int, sensors: Sequence[int], lexicon: Lexicon, others: bool = True
+    text: str,
+    header: Row,
+    time: int,
+    sensors: Sequence[int],
+    lexicon: Lexicon,
+    others: bool = True,
+    end: int | None = None,
 ) -> Samples:
-    """Reads the rows under a header. `time` and `sensors` are column indexes."""
+    """Reads the rows under a header. `time` and `sensors` are column indexes.
+
+    The table may `end` before the text does, which spares the caller a copy of it.
+    """
     rest = other_columns(header, time, sensors) if others else []
-    frame, remarks = read_cells(text, header, time, sensors, rest)
+    frame, remarks = read_cells(text, header, time, sensors, rest, end)
     for column, certain in patient_columns(header.cells, lexicon).items():
         if str(column) in rest and _names_one_patient(frame[str(column)], header.written[column], certain):
             rest.remove(str(column))
@@ -111,7 +120,7 @@ def read_samples(
     moments = frame[str(time)].to_numpy()
     places, step = times.grid(moments, frame["line"].to_numpy())
     start = float(moments[0])
-    last = split(text[text.rfind("\n") + 1 :], header.separator)
+    last = split(text[text.rfind("\n", 0, end) + 1 : end], header.separator)
     has_footer = any(at is None for at, _ in remarks)
     return Samples(
         frame.select(map(str, sensors)).to_numpy(order="c", writable=True),

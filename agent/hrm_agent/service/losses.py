@@ -30,6 +30,9 @@ def refused_now(study: Study, rejected: Rejected, payload: bytes) -> ReportLost:
     """Under an id that the study has, it is a loss only if it is plainly another swallow."""
     swallow_id = rejected.swallow_id
     namesakes = [each for each in study.entries.values() if swallow_id in (each.swallow_id, each.sent_as)]
+    # These two codes are given to a swallow that the study may well have.
+    if not (swallow_id and namesakes) or rejected.code in ("conflict", "retained"):
+        return refused(study, rejected)
     recorded_at, position = salvaged(payload, "recorded_at", _TIME), salvaged(payload, "position", _POSITION)
 
     def is_another(entry: Entry) -> bool:
@@ -37,9 +40,7 @@ def refused_now(study: Study, rejected: Rejected, payload: bytes) -> ReportLost:
             return recorded_at != entry.recorded_at
         return study.closed or position not in (None, entry.sent_position)
 
-    # These two codes are given to a swallow that the study may well have.
-    resent = rejected.code in ("conflict", "retained")
-    if swallow_id and namesakes and not resent and all(map(is_another, namesakes)):
+    if all(map(is_another, namesakes)):
         return _lost(study, study.free_id(swallow_id), f"refused as {rejected.code}, under a used id")
     return refused(study, rejected)
 
