@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint models
@@ -21,13 +21,13 @@ models: .venv/.dev
 	$(BIN)/hrm-convert quantize build/run --out agent/hrm_agent/models
 	cp build/run/type.keras build/run/pressurization.keras build/run/irp.keras converters/hrm_converters/weights/
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
 
-.venv/.agent: pyproject.toml | $(BIN)/python
+.venv/.agent: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -e .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+.venv/.dev: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -e '.[convert,dev]'
 	touch $@ .venv/.agent

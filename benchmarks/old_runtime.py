@@ -1,4 +1,7 @@
-"""Checks that the shipped networks give the same answers under tflite-runtime 2.14. Needs Python 3.11."""
+"""Checks that the shipped networks give the same answers under tflite-runtime 2.14.
+
+That runtime has no build past Python 3.11, so `python3.11` must be on the PATH.
+"""
 
 import subprocess
 import sys
@@ -37,7 +40,7 @@ def main(studies):
         ]
         np.save(folder / "pictures.npy", pictures)
         old = folder / "venv/bin/python"
-        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+        subprocess.run(["python3.11", "-m", "venv", folder / "venv"], check=True)
         subprocess.run(
             [old, "-m", "pip", "install", "--quiet", "tflite-runtime==2.14.0", "numpy<2"], check=True
         )

@@ -44,12 +44,17 @@ fi
 [[ -n $root || $EUID == 0 ]] || fail "Run this with sudo."
 [[ $(getconf LONG_BIT) == 64 ]] || fail "The models need a 64-bit operating system."
 
-packages=(python3-venv mosquitto mosquitto-clients)
+wanted=python$(< "$here/../.python-version")
+python=$("$wanted" -c 'import os, sys; print(os.path.realpath(sys.executable))') ||
+    fail "The agent needs $wanted on root's PATH, with its venv module. Nothing was changed."
+[[ -n $root || ! $python =~ ^/(home|root)/ ]] ||
+    fail "The service cannot reach $python in a home folder. Install $wanted for all users, as in /usr/local."
+
+packages=(mosquitto mosquitto-clients)
 if ! dpkg-query --status "${packages[@]}" 2> /dev/null | grep -c '^Status: install ok installed' | grep -qx ${#packages[@]}; then
     apt-get update
     apt-get install --yes "${packages[@]}"
 fi
-python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Python 3.11 or later is needed."
 
 mkdir -p "$opt" "$etc" "$mosquitto/conf.d" "$root/usr/local/bin"
 previous=$(readlink -e "$opt/current" || true)
@@ -60,12 +65,12 @@ else
     release=$(mktemp --directory "$opt/release-$(date +%Y%m%d)-XXXX")
     trap '[[ $opt/current -ef $release ]] || rm -rf "$release"' EXIT
     chmod 755 "$release"
-    python3 -m venv "$release"
+    "$python" -m venv "$release"
     "$release/bin/python" -m pip install --quiet "$here/.."
 fi
 
 add_user() {  # NAME PASSWORD_FILE
-    [[ -s $2 ]] || python3 -c 'import secrets; print(secrets.token_urlsafe(24))' > "$2"
+    [[ -s $2 ]] || "$python" -c 'import secrets; print(secrets.token_urlsafe(24))' > "$2"
     if ! grep -qs "^${1//./\\.}:" "$mosquitto/hrm-agent.passwd"; then
         # Hashed in a file, because any user can read a command's arguments.
         echo "$1:$(< "$2")" > "$2.hashed"

@@ -56,7 +56,7 @@ class Applied(Record):
     upright_cutoff_mmhg: float
 
     @classmethod
-    def of(cls, criteria: Criteria) -> "Applied":
+    def of(cls, criteria: Criteria) -> Applied:
         return cls(
             system=criteria.system,
             primary_position=criteria.primary,

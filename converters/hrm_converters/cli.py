@@ -58,7 +58,7 @@ def _lab_options(command: Callable[..., None]) -> Callable[..., None]:
     return data(labels(recording_options(command)))
 
 
-def _lab(data: Path | None, labels: Path | None, options: Options) -> "LabData | None":
+def _lab(data: Path | None, labels: Path | None, options: Options) -> LabData | None:
     from hrm_agent.analysis import room_criteria
     from hrm_converters.lab import LabData
 
@@ -97,7 +97,7 @@ def train(
     studies: int | None,
     epochs: int,
     seed: int,
-    design: "Design",
+    design: Design,
     **reading: Any,
 ) -> None:
     """Train the three CNNs, XGBoost, the ANN and the blend."""

@@ -6,7 +6,6 @@ every swallow. The rates here bring our networks down to about those figures.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -14,8 +13,7 @@ from numpy.random import Generator
 from hrm_agent.domain.findings import Learned
 from hrm_agent.domain.vocabulary import Pressurization, SwallowType
 
-Name = TypeVar("Name")
-Confusions = Mapping[Name, tuple[float, Sequence[Name]]]
+type Confusions[Name] = Mapping[Name, tuple[float, Sequence[Name]]]
 """For each label: how often it is missed, and what it is then taken for."""
 
 # The paper's worst recalls are 0.28 for fragmented, 0.40 for premature and 0.39 for compartmentalized.
@@ -66,7 +64,7 @@ def with_clinical_errors(rng: Generator, study: Sequence[Learned]) -> list[Learn
     return faulty
 
 
-def _for_one_patient(rng: Generator, confusions: Confusions[Name]) -> Confusions[Name]:
+def _for_one_patient[Name](rng: Generator, confusions: Confusions[Name]) -> Confusions[Name]:
     """Some patients are misread in nearly every swallow, and others in none."""
     weight = 1 / _SHARED_BY_A_PATIENT - 1
     return {
@@ -75,13 +73,13 @@ def _for_one_patient(rng: Generator, confusions: Confusions[Name]) -> Confusions
     }
 
 
-def _blurred(odds: dict[Name, float], temperature: float) -> dict[Name, float]:
+def _blurred[Name](odds: dict[Name, float], temperature: float) -> dict[Name, float]:
     flatter = {name: share ** (1 / temperature) for name, share in odds.items()}
     total = sum(flatter.values())
     return {name: share / total for name, share in flatter.items()}
 
 
-def _mistaken(
+def _mistaken[Name](
     rng: Generator, name: Name, odds: dict[Name, float], confusions: Confusions[Name]
 ) -> tuple[Name, dict[Name, float]]:
     """The two labels trade their probabilities, so that a wrong reading looks as sure as a right one."""

@@ -69,7 +69,7 @@ class Labels:
     break_cm: float
 
     @classmethod
-    def of(cls, measured: Measured) -> "Labels":
+    def of(cls, measured: Measured) -> Labels:
         """For a swallow whose junction was measured."""
         assert measured.irp_mmhg is not None
         values = {field.name: getattr(measured, field.name) for field in fields(cls)}
@@ -131,7 +131,7 @@ class Corpus:
     studies: Columns
 
     @classmethod
-    def open(cls, folder: Path) -> "Corpus":
+    def open(cls, folder: Path) -> Corpus:
         with np.load(folder / "labels.npz") as tables:
             swallows, studies = tables["swallows"], tables["studies"]
         pictures = np.memmap(folder / "pictures.int8", np.int8, "r", shape=(len(swallows), LEVELS, SAMPLES))
@@ -151,7 +151,7 @@ class Corpus:
     @classmethod
     def write(
         cls, folder: Path, labelled: Iterable[LabelledStudy], seed: int, earlier: Path | None = None
-    ) -> "Corpus":
+    ) -> Corpus:
         """`earlier` is the corpus of the run that this one goes on from."""
         folder.mkdir(parents=True, exist_ok=True)
         splitter = Splitter(earlier)

@@ -41,7 +41,7 @@ class Given:
 
     line: int
     values: dict[str, Value] = field(default_factory=dict)
-    swallows: dict[str, "Given"] = field(default_factory=dict)
+    swallows: dict[str, Given] = field(default_factory=dict)
 
     def add(self, column: str, cell: str, line: int) -> None:
         try:

@@ -2,20 +2,18 @@
 
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
 
-
-def with_bar(steps: Iterable[Done], description: str, total: int | None = None) -> Iterable[Done]:
+def with_bar[Done](steps: Iterable[Done], description: str, total: int | None = None) -> Iterable[Done]:
     return track(steps, description, total, console=Console(stderr=True))
 
 
-def on_all_cores(work: Callable[[Job], Done], jobs: Sequence[Job], description: str) -> Iterator[Done]:
+def on_all_cores[Job, Done](
+    work: Callable[[Job], Done], jobs: Sequence[Job], description: str
+) -> Iterator[Done]:
     """In the order of the jobs."""
     if not jobs:
         return

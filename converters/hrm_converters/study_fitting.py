@@ -69,7 +69,7 @@ def _cuts(
     if not primary:
         return
     yield primary, secondary
-    for length in rng.integers(1, len(primary) + len(secondary) + 1, _CUTS):
+    for length in rng.integers(1, len(primary) + len(secondary) + 1, _CUTS).tolist():
         first = [primary[index] for index in rng.permutation(len(primary))[:length]]
         # Some labs sit the patient up first.
         yield first, secondary if rng.random() < 0.1 else secondary[: max(length - len(primary), 0)]

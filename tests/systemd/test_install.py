@@ -27,7 +27,7 @@ def clone(tmp_path, pytestconfig):
     clone = tmp_path / "clone"
     for name in ("agent", "converters", "systemd"):
         shutil.copytree(pytestconfig.rootpath / name, clone / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".python-version"):
         shutil.copy(pytestconfig.rootpath / name, clone)
     return clone
 
@@ -66,6 +66,16 @@ def test_the_demo_stays_up_until_ctrl_c_and_leaves_nothing(tmp_path):
     assert not list(scratch.iterdir())
 
 
+def test_the_install_script_changes_nothing_without_its_python(clone, tmp_path):
+    (clone / ".python-version").write_text("3.99\n")
+    command = [clone / "systemd/install.sh", "--system", "medtronic"]
+    ran = subprocess.run(
+        command, env=environment(DESTDIR=str(tmp_path / "root")), capture_output=True, text=True
+    )
+    assert ran.returncode == 1 and "needs python3.99" in ran.stderr
+    assert not (tmp_path / "root").exists()
+
+
 def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp_path):
     """systemctl and apt-get are stand-ins that only take notes, so the unit's command is run here."""
     port, root, stand_ins = free_port(), tmp_path / "root", tmp_path / "bin"
@@ -82,8 +92,12 @@ def test_the_install_script_sets_up_a_room_that_works_and_upgrades_it(clone, tmp
         (stand_ins / name).chmod(0o755)
     # The test above installs the dependencies. Here each new environment borrows them.
     borrow = f'echo {sysconfig.get_path("purelib")} > "$(echo "$3"/lib/*/site-packages)/borrowed.pth"'
-    (stand_ins / "python3").write_text(f'#!/bin/sh -e\n{sys.executable} "$@"\n[ "$2" != venv ] || {borrow}\n')
-    (stand_ins / "python3").chmod(0o755)
+    python = stand_ins / f"python{(clone / '.python-version').read_text().strip()}"
+    python.write_text(
+        '#!/bin/sh -e\ncase "$2" in *sys.executable*) exec echo "$0" ;; esac\n'
+        f'{sys.executable} "$@"\n[ "$2" != venv ] || {borrow}\n'
+    )
+    python.chmod(0o755)
     env = environment(DESTDIR=str(root), PATH=f"{stand_ins}:{os.environ['PATH']}")
     script = clone / "systemd/install.sh"
 

@@ -75,7 +75,7 @@ class Field:
         """The sensors in a span that is counted down from a landmark."""
         return self.between(level_cm + span_cm[0], level_cm + span_cm[1])
 
-    def reversed(self) -> "Field":
+    def reversed(self) -> Field:
         return Field(self.pressure[:, ::-1], self.tip_cm - self.positions_cm[::-1])
 
     @cached_property

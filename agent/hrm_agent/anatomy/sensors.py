@@ -57,7 +57,7 @@ def _reads_high(field: Field, neighbours: Array) -> Array:
     height = field.lowest_mmhg - np.median(field.floor_mmhg)
     beside = height[neighbours].max(axis=0)
     high = (height > beside + _FAR_OFFSET_MMHG) & (beside < _SHOULDER_SHARE * height)
-    for sensor in high.nonzero()[0]:
+    for sensor in high.nonzero()[0].tolist():
         pair, step_mmhg = neighbours[:, sensor], height[sensor] - beside[sensor]
         high[sensor] = _moves_with(field, sensor, pair) or _is_sheer(field, sensor, pair, step_mmhg)
     return np.asarray(high)

@@ -96,9 +96,7 @@ class Link:
         client.on_message = self._on_message
 
     @classmethod
-    def open(
-        cls, settings: BrokerSettings, topics: Sequence[Topic], last_will: bytes | None = None
-    ) -> "Link":
+    def open(cls, settings: BrokerSettings, topics: Sequence[Topic], last_will: bytes | None = None) -> Link:
         """Returns once subscribed.
 
         A last will marks the station's agent, whose session lasts, and who acknowledges each delivery itself.
@@ -190,13 +188,13 @@ class Link:
         self._client.disconnect()
         self._drop()
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> Link:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _connect(self, topics: Sequence[Topic]) -> "Link":
+    def _connect(self, topics: Sequence[Topic]) -> Link:
         if self._lasting and not self._v5:
             self._lookout = Link(self._settings, False, None)._connect([])
         options: dict[str, Any] = {}

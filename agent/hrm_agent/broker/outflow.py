@@ -52,7 +52,7 @@ class Outflow:
         self._window = min(self._window, getattr(properties, "ReceiveMaximum", self._window))
         self._stated_bytes = getattr(properties, "MaximumPacketSize", math.inf)
 
-    def learn_from(self, earlier: "Outflow") -> None:
+    def learn_from(self, earlier: Outflow) -> None:
         """A broker that states no limit just hangs up. `earlier` is of the connection that was lost.
 
         The messages that were then in flight are tried alone. One that costs this connection too shows the

@@ -25,7 +25,7 @@ class Observed(NamedTuple):
     early: bool = False
 
     @classmethod
-    def of(cls, measured: Measured, clinician_type: SwallowType | None = None) -> "Observed":
+    def of(cls, measured: Measured, clinician_type: SwallowType | None = None) -> Observed:
         early = clinician_type is None and measured.dl_s is not None and measured.dl_s < PREMATURE_DL_S
         kind = clinician_type or measured.type
         return cls(kind, measured.pressurization, measured.irp_mmhg, measured.raised_bolus_pressure, early)
@@ -45,7 +45,7 @@ class Tally:
         self.irp_mmhg = round(median(irps), 2) if irps else None
 
     @classmethod
-    def of_measured(cls, swallows: Iterable[Measured]) -> "Tally":
+    def of_measured(cls, swallows: Iterable[Measured]) -> Tally:
         return cls(map(Observed.of, swallows))
 
     def count(self, *types: SwallowType) -> int:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import click
 from rich.console import Console
@@ -12,8 +11,6 @@ from hrm_agent.analysis import Analysis, TimedResult
 from hrm_agent.recordings.annotations import clock
 from hrm_agent.views.terminal import plain, say, show_diagnosis
 from hrm_agent.views.wording import fixed, readings
-
-_T = TypeVar("_T")
 
 _HEAD = (
     ("", "", "", "", "Measured", "IRP", "DCI", "DL", "Break", "", "Learned", "IRP"),
@@ -90,7 +87,7 @@ def _criteria(analysis: Analysis) -> str:
     )
 
 
-def outcomes_with_progress(outcomes: Iterable[_T], total: int) -> Iterator[_T]:
+def outcomes_with_progress[T](outcomes: Iterable[T], total: int) -> Iterator[T]:
     """A bar on a terminal, and an occasional line elsewhere."""
     console = Console(stderr=True)
     if total > 1 and console.is_terminal:
@@ -115,9 +112,8 @@ def _row(result: TimedResult) -> tuple[str, ...]:
     ]
     if measured:
         kind = f"{result.clinician_type} (clinician)" if result.clinician_type else measured.type
-        numbers = map(
-            fixed, (measured.irp_mmhg, measured.dci, measured.dl_s, measured.shown_break_cm), (1, 0, 1, 1)
-        )
+        values = (measured.irp_mmhg, measured.dci, measured.dl_s, measured.shown_break_cm)
+        numbers = map(fixed, values, (1, 0, 1, 1), strict=True)
         cells += [kind, *numbers, measured.pressurization]
         cells += [learned.type, fixed(learned.irp_mmhg)] if learned else []
     return (*cells, *["-"] * (len(_HEAD[0]) - len(cells)))

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from hrm_agent.domain.vocabulary import SYSTEMS
 from hrm_agent.recordings.catheters import CATHETERS
-
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 _OPTIONS = (
     click.option(
@@ -42,7 +40,7 @@ _OPTIONS = (
 )
 
 
-def recording_options(command: _F) -> _F:
+def recording_options[F: Callable[..., Any]](command: F) -> F:
     """Passes the fields of `recordings.options.Options` by name."""
     for option in reversed(_OPTIONS):
         command = option(command)

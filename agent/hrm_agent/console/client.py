@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -13,7 +13,6 @@ from hrm_agent.contract import wire
 from hrm_agent.contract.messages import ANSWERS, Answer, Diagnosis, Progress, Rejected, Result, Status, Topic
 from hrm_agent.errors import HrmError
 
-_A = TypeVar("_A", bound=Answer)
 _MODELS: dict[str, type[Answer]] = {str(name): model for name, model in ANSWERS.items()}
 _TRAILING_S = 0.15
 """How long to listen for answers that may or may not follow the first."""
@@ -100,7 +99,7 @@ class Console:
         self._sent = (name, payload)
         self._link.publish(name, payload)
 
-    def _expect(self, pick: Callable[[Answer], _A | None]) -> _A:
+    def _expect[A: Answer](self, pick: Callable[[Answer], A | None]) -> A:
         deadline = time.monotonic() + self._timeout_s
         while True:
             for answer in self._fresh:

@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pybase64
@@ -31,7 +31,6 @@ from hrm_agent.domain.vocabulary import Bolus, Position
 
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 _ID: TypeAdapter[str] = TypeAdapter(messages.Id)
-_Value = TypeVar("_Value")
 _SWALLOW_FIELDS = frozenset(SwallowMessage.model_fields)
 _COMMAND_FIELDS = frozenset(name for model in get_args(get_args(Command)[0]) for name in model.model_fields)
 _MOST_FIELDS = 64
@@ -143,7 +142,7 @@ def rejection(refused: Refused, payload: bytes, kept_as: str | None = None) -> R
     return Rejected(code=refused.code, message=refused.message, kept_as=kept_as, **ids)
 
 
-def salvaged(payload: bytes, name: str, kind: TypeAdapter[_Value]) -> _Value | None:
+def salvaged[Value](payload: bytes, name: str, kind: TypeAdapter[Value]) -> Value | None:
     """A search finds a field even in a message that is too large or too broken to parse."""
     found = re.search(
         rb'"%b"\s{0,99}:\s{0,99}("(?:[^"\\]|\\.){1,768}"|[-\d.]{1,64})' % name.encode(), payload

@@ -60,7 +60,7 @@ class Bundle:
         self.info = manifest.info
 
     @classmethod
-    def load(cls, path: Path | None = None) -> "Bundle":
+    def load(cls, path: Path | None = None) -> Bundle:
         """The shipped bundle, or the one in `path`."""
         folder = path or SHIPPED
         manifest, files = _read(folder)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -15,7 +15,6 @@ from hrm_agent.domain.pressures import Floats
 from hrm_agent.domain.vocabulary import PRESSURIZATIONS, SWALLOW_TYPES
 from hrm_agent.learned.picture import Picture, to_float
 
-Name = TypeVar("Name")
 Task = Literal["type", "pressurization", "irp"]
 TASKS: tuple[Task, ...] = get_args(Task)
 OUTPUTS: dict[Task, int] = {"type": len(SWALLOW_TYPES), "pressurization": len(PRESSURIZATIONS), "irp": 1}
@@ -53,11 +52,12 @@ class Network:
             picture = self._recode[picture.view(np.uint8)]
         self._interpreter.set_tensor(self._input, picture[None, :, :, None])
         self._interpreter.invoke()
-        steps: Floats = self._interpreter.get_tensor(self._output)[0].astype(np.float32)
-        return (steps - np.float32(self._zero)) * np.float32(self._scale)
+        steps = self._interpreter.get_tensor(self._output)[0].astype(np.float32)
+        values: Floats = (steps - np.float32(self._zero)) * np.float32(self._scale)
+        return values
 
 
-def shares(names: tuple[Name, ...], probabilities: Floats) -> dict[Name, float]:
+def shares[Name](names: tuple[Name, ...], probabilities: Floats) -> dict[Name, float]:
     return dict(zip(names, probabilities.astype(float).round(4).tolist(), strict=True))
 
 

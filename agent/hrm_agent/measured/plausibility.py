@@ -151,5 +151,5 @@ def _all_off_pace(signs: list[_Sign], windows: int, breaths: float | None) -> bo
     if breaths and windows > 2 and not slowest < breaths < fastest:
         return True
     weights = [1 / (each.spread**2 + _ONE_WINDOW_SPREAD**2 / windows) for each in signs]
-    deviations = abs(math.fsum(map(operator.mul, paces, weights))) / math.sqrt(sum(weights))
+    deviations = abs(math.fsum(map(operator.mul, paces, weights, strict=True))) / math.sqrt(sum(weights))
     return deviations > (_MOST_DEVIATIONS if len(signs) > 1 else _MOST_ALONE)

@@ -70,4 +70,4 @@ def _examine(
 def examine_together(swallows: Sequence[Pressures]) -> list[Examined]:
     """The wet swallows of one patient in one position, for those who need no study around them."""
     windows = list(map(Window, swallows))
-    return list(map(examine, windows, survey(windows)))
+    return list(map(examine, windows, survey(windows), strict=True))

@@ -21,7 +21,7 @@ class Annotation(Meaning):
     @classmethod
     def of(
         cls, text: str, at_s: float, until_s: float | None = None, lexicon: Lexicon | None = None
-    ) -> "Annotation":
+    ) -> Annotation:
         meaning = meaning_of(text, lexicon or load_lexicon())
         return cls(**vars(meaning), at_s=at_s, until_s=at_s if until_s is None else until_s)
 

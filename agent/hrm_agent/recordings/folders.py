@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hrm_agent.errors import HrmError
+from hrm_agent.paths import is_file
 
 # What programs call a file while they are still writing it.
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
@@ -26,4 +27,4 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
 
 def _wanted(path: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "~")) for part in path.relative_to(folder).parts)
-    return not hidden and path.suffix.lower() not in _UNFINISHED and path.is_file()
+    return not hidden and path.suffix.lower() not in _UNFINISHED and is_file(path)

@@ -75,7 +75,7 @@ class Lexicon:
         best = min(self._readings(text), key=_unknown_words)
         return [senses for clause in best if (senses := [each for each in clause if each != "filler"])]
 
-    def for_file(self, texts: Iterable[str]) -> "Lexicon":
+    def for_file(self, texts: Iterable[str]) -> Lexicon:
         """Where two languages know a text equally well, the one that the whole file is written in wins."""
         readings = list(self._readings(";".join(texts)[:_SAMPLED_CHARACTERS]))
         ranked = sorted(zip(readings, self._languages, strict=True), key=lambda each: _unknown_words(each[0]))

@@ -22,7 +22,7 @@ class Plan:
     rest: Position | None
 
     @classmethod
-    def parse(cls, text: str) -> "Plan":
+    def parse(cls, text: str) -> Plan:
         first: list[Position] = []
         rest = None
         for step in text.lower().replace(" ", "").split(","):

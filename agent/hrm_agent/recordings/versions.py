@@ -112,7 +112,7 @@ class _Fingerprints:
             rows = (rows ^ (rows >> np.uint64(29)) ^ sensor) * _MIXER
         totals = np.cumsum(rows)
         span = min(round(_PRINT_S * self._rate_hz), len(rows) - 1)
-        self._prints: NDArray[np.uint64] = totals[span:] - totals[:-span]
+        self._prints: NDArray[np.uint64] = np.subtract(totals[span:], totals[:-span], dtype=np.uint64)
         prints, first, counts = np.unique(self._prints, return_index=True, return_counts=True)
         self._rows = dict(zip(prints[counts == 1].tolist(), first[counts == 1].tolist(), strict=True))
 

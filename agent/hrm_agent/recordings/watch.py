@@ -30,7 +30,7 @@ class Version:
     saved_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "Version | None":
+    def of(cls, path: Path) -> Version | None:
         try:
             status = path.stat()
         except OSError:

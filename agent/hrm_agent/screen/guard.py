@@ -42,7 +42,7 @@ def guard(app: web.Application, access: Access) -> None:
     async def sign_in(request: web.Request) -> web.Response:
         try:
             form = await request.post()
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise web.HTTPBadRequest(text="The form could not be read.") from None
         onward = _own_path(str(form.get("next", "/")))
         if not access.is_password(str(form.get("password", ""))):

@@ -73,7 +73,7 @@ class Agent:
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, settings: Settings) -> Iterator["Agent"]:
+    def open(cls, settings: Settings) -> Iterator[Agent]:
         settings.verify()
         with StateFolder(settings.folder) as folder:
             bundle = Bundle.load(settings.models)

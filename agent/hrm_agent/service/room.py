@@ -27,12 +27,12 @@ class Room(NamedTuple):
     study: Study | None = None
     stray: Stray | None = None
 
-    def updated(self, changes: Sequence[Change]) -> "Room":
+    def updated(self, changes: Sequence[Change]) -> Room:
         """Still on the same study."""
         studies = {change.step.study.study_id: change.step.study for change in changes}
         return self._replace(study=self.study and studies.get(self.study.study_id, self.study))
 
-    def after(self, message: Received | Command, changes: Sequence[Change], now: Moment) -> "Room":
+    def after(self, message: Received | Command, changes: Sequence[Change], now: Moment) -> Room:
         room, (stored, step, causes, _) = self.updated(changes), changes[0]
         study = step.study
         own = self.study is not None and self.study.study_id == study.study_id

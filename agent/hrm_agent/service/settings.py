@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -18,8 +18,6 @@ from hrm_agent.contract.messages import MAX_SWALLOWS
 from hrm_agent.domain.vocabulary import SYSTEMS, Position, System
 from hrm_agent.errors import HrmError
 from hrm_agent.service.exposure import check_exposure
-
-_S = TypeVar("_S", bound=BaseSettings)
 
 
 class StoreSettings(BrokerSettings):
@@ -92,7 +90,9 @@ class Settings(StoreSettings):
             raise HrmError(f"{self.primary_position}_swallows: the primary position needs at least one.")
 
 
-def load(kind: type[_S], config: Path | None, flags: Mapping[str, Any], *, environment: bool = True) -> _S:
+def load[S: BaseSettings](
+    kind: type[S], config: Path | None, flags: Mapping[str, Any], *, environment: bool = True
+) -> S:
     """One config file serves every command, each taking the keys that it knows."""
     written = (
         {key: value for key, value in _read(config).items() if key in kind.model_fields} if config else {}

@@ -159,7 +159,7 @@ def _contained() -> Iterator[None]:
     """Turns a fault in the agent into a refusal, so that the next message is served."""
     try:
         yield
-    except (Refused, StoreDamaged, StoreUnavailable):
+    except Refused, StoreDamaged, StoreUnavailable:
         raise
     except Exception as error:
         # An exception's text may quote pressures, so only its kind and place are logged.

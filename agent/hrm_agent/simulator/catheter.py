@@ -24,7 +24,7 @@ def draw_spacing(rng: Generator) -> NDArray[np.float64]:
         case 2:
             return np.arange(0, rng.uniform(36, 43), rng.choice([1.5, 2]))
         case _:
-            return np.arange(float(rng.integers(32, 45))) * float(rng.choice([1, 1, 1.2]))
+            return np.arange(int(rng.integers(32, 45)), dtype=np.float64) * float(rng.choice([1, 1, 1.2]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Catheter:
     @classmethod
     def draw(
         cls, rng: Generator, positions_cm: NDArray[np.float64], noise_mmhg: float | None, les_cm: float
-    ) -> "Catheter":
+    ) -> Catheter:
         sensors = len(positions_cm)
         own_noise = log_uniform(rng, 0.3, 4)
         (untidy,) = rng.spawn(1)

@@ -108,7 +108,7 @@ class Patient:
     motility: Motility
     habits: Habits
 
-    def in_one_swallow(self, rng: Generator) -> "Patient":
+    def in_one_swallow(self, rng: Generator) -> Patient:
         return replace(self, motility=self.habits.stray) if rng.random() < self.habits.stray_share else self
 
 

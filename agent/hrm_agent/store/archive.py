@@ -137,7 +137,7 @@ class Archive:
             kept = {each.digest for each in self.history(study_id) if isinstance(each, wire.Received)}
             whole = study is None or all(entry.digest in kept for entry in study.entries.values())
             return whole or self.study(study_id) is None  # It may have been deleted meanwhile.
-        except (database.StoreDamaged, Refused):
+        except database.StoreDamaged, Refused:
             return False
 
     def _studies(self, clause: str, *values: object) -> list[Study]:
@@ -151,7 +151,7 @@ class Archive:
         try:
             header = SwallowHeader.model_validate_json(message)
             received = wire.unpack(header, Packing.model_validate_json(packing), samples)
-        except (ValueError, Refused):
+        except ValueError, Refused:
             received = None
         if received is None or received.digest != digest:
             raise database.StoreDamaged(self.path, "a swallow no longer matches its digest")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hrm_agent.errors import HrmError
+from hrm_agent.paths import is_file
 
 FILE = "studies.db"
 LOCK = "agent.lock"
@@ -79,7 +80,7 @@ def create(path: Path) -> None:
 
 def connect(path: Path, *, write: bool = False, upgrading: bool = False) -> sqlite3.Connection:
     try:
-        if not path.is_file():
+        if not is_file(path):
             raise HrmError(f"There is no store at {path}. Check --state-dir.")
     except OSError as error:
         raise HrmError(f"Cannot open {path}: {error.strerror}. Run this as the agent's user.") from None

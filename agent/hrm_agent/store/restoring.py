@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from hrm_agent.errors import HrmError
+from hrm_agent.paths import is_file
 from hrm_agent.store import database, floors
 from hrm_agent.store.archive import Archive
 from hrm_agent.store.backups import checked_copy, stamp
@@ -25,8 +26,11 @@ def restore(
 
     `from_station` is the user's word for whose backup it is, and that it is wanted here.
     """
-    if not backup.is_file():
-        raise HrmError(f"There is no backup at {backup}.")
+    try:
+        if not is_file(backup):
+            raise HrmError(f"There is no backup at {backup}.")
+    except OSError as error:
+        raise HrmError(f"Cannot open {backup}: {error.strerror}.") from None
     aside = state_dir / f"{_FORMER}{stamp()}"
     try:
         with StateFolder(state_dir), checked_copy(backup, state_dir, state_dir) as (copy, studies):

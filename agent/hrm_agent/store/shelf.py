@@ -36,7 +36,7 @@ class Shelf:
                 for name, content in self._store.bundle_files(model_id).items():
                     Path(folder, Path(name).name).write_bytes(content)
                 return Bundle.load(Path(folder))
-        except (HrmError, OSError):
+        except HrmError, OSError:
             raise Refused(
                 "model_unavailable",
                 f"study_id: this study was read by model {model_id}, which no longer loads. "

@@ -19,12 +19,12 @@ class Moment(Record):
     uptime_s: float
 
     @classmethod
-    def now(cls) -> "Moment":
+    def now(cls) -> Moment:
         # Unlike the monotonic clock, this one runs on while the box is suspended.
         uptime_s = time.clock_gettime(time.CLOCK_BOOTTIME) if _LINUX else time.monotonic() - _STARTED_S
         return cls(time=datetime.now(UTC), boot=_BOOT, uptime_s=round(uptime_s, 3))
 
-    def seconds_since(self, earlier: "Moment") -> float:
+    def seconds_since(self, earlier: Moment) -> float:
         if self.boot == earlier.boot and self.uptime_s >= earlier.uptime_s:
             return self.uptime_s - earlier.uptime_s
         # Across a reboot only the calendar is left, but no less than the uptime has passed.

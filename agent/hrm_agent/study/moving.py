@@ -38,7 +38,7 @@ class Transfer:
     corrections: list[Correction]
 
     @classmethod
-    def plan(cls, source: Study, target: Study, command: Move) -> "Transfer":
+    def plan(cls, source: Study, target: Study, command: Move) -> Transfer:
         """Raises Refused for a move that cannot be made."""
         named = set(command.swallow_ids)
         if not named <= source.entries.keys():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
@@ -64,7 +64,7 @@ class Correction(Changeable):
         """Of the swallow that it corrects."""
         return None if isinstance(self.command, ReportLost) else getattr(self.command, "swallow_id", None)
 
-    def without(self, swallow_ids: Collection[str]) -> "Correction":
+    def without(self, swallow_ids: Collection[str]) -> Correction:
         return self.but(
             released=[each for each in self.released if each not in swallow_ids],
             confirmed=[each for each in self.confirmed if each not in swallow_ids],
@@ -115,7 +115,7 @@ class Study(Changeable):
     """The last one published. None until a swallow counts, or the study is finished or concluded."""
 
     @classmethod
-    def open(cls, study_id: str, criteria: Criteria, model: ModelInfo, now: Moment | None = None) -> "Study":
+    def open(cls, study_id: str, criteria: Criteria, model: ModelInfo, now: Moment | None = None) -> Study:
         opened = now or Moment.now()
         return cls(study_id=study_id, criteria=criteria, model=model, software=VERSION, opened=opened)
 
@@ -183,12 +183,12 @@ class Study(Changeable):
         published = [each.result.revision for each in self.moved if each.result.swallow_id == swallow_id]
         return max([self.revision_floor, *published]) + 1
 
-    def above(self, floor: int) -> "Study":
+    def above(self, floor: int) -> Study:
         """With every revision higher than `floor`. It is the very same object if that has been seen to."""
         if floor <= self.revision_floor:
             return self
 
-        def lifted(record: _Revised) -> _Revised:
+        def lifted[Revised: (Entry, Result, Diagnosis)](record: Revised) -> Revised:
             return record.model_copy(update={"revision": max(record.revision, floor + 1)})
 
         return self.but(
@@ -233,7 +233,7 @@ class Study(Changeable):
     def results(self) -> list[Result]:
         return [self.result(swallow_id) for swallow_id in self.entries]
 
-    def with_entries(self, *entries: Entry) -> "Study":
+    def with_entries(self, *entries: Entry) -> Study:
         return self.but(entries=self.entries | {entry.swallow_id: entry for entry in entries})
 
     def can_undo(self, correction: Correction) -> bool:
@@ -255,6 +255,3 @@ class Step:
     diagnosis: Diagnosis | None
     refusal: Refused | None = None
     """For a swallow that was kept under another id than its own, which is that of the first result."""
-
-
-_Revised = TypeVar("_Revised", Entry, Result, Diagnosis)

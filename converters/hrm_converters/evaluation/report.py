@@ -93,7 +93,7 @@ def _charts(comparison: Comparison, said: Answers) -> str | None:
     return _png(figure)
 
 
-def _draw_agreement(axes: "Axes", true_mmhg: Array, said_mmhg: Array) -> None:
+def _draw_agreement(axes: Axes, true_mmhg: Array, said_mmhg: Array) -> None:
     errors = said_mmhg - true_mmhg
     axes.scatter((said_mmhg + true_mmhg) / 2, errors, s=8, alpha=0.4, linewidths=0)
     for deviations, style in ((-1.96, "--"), (0, "-"), (1.96, "--")):
@@ -103,7 +103,7 @@ def _draw_agreement(axes: "Axes", true_mmhg: Array, said_mmhg: Array) -> None:
     )
 
 
-def _draw_calibration(axes: "Axes", comparison: Comparison, early: dict[int, Array]) -> None:
+def _draw_calibration(axes: Axes, comparison: Comparison, early: dict[int, Array]) -> None:
     axes.plot([0, 1], [0, 1], color="black", linewidth=0.8, label="perfect")
     for length, probabilities in early.items():
         bins = comparison.reliability(probabilities)
@@ -115,7 +115,7 @@ def _draw_calibration(axes: "Axes", comparison: Comparison, early: dict[int, Arr
     axes.legend(markerscale=0.7)
 
 
-def _png(figure: "Figure") -> str:
+def _png(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
     return base64.b64encode(image.getvalue()).decode()

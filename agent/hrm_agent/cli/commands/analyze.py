@@ -138,6 +138,6 @@ def _prepare_report(report: Path, files: int) -> None:
             raise HrmError(f"--report must be an .html file or a folder: {error.strerror}.") from None
 
 
-def _tabulate(tables: "Tables", analysis: "Analysis") -> None:
+def _tabulate(tables: Tables, analysis: Analysis) -> None:
     about = {"file": analysis.file, "notices": " ".join(analysis.notices), "report": analysis.report}
     tables.add(analysis.study, about, {each.swallow_id: each.at_s for each in analysis.swallows})

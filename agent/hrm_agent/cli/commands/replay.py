@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 )
 def command(
     file: Path | None,
-    broker: "BrokerSettings",
+    broker: BrokerSettings,
     finish: bool,
     study_id: str | None,
     watch: Path | None,

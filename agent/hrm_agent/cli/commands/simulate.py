@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @click.option("--no-markers", is_flag=True, help="Leave the swallows unmarked in the export.")
 @broker_options
 def command(
-    broker: "BrokerSettings",
+    broker: BrokerSettings,
     diagnosis: Outcome | None,
     seed: int,
     system: System | None,
@@ -46,7 +46,7 @@ def command(
     pause: float,
     finish: bool,
     save: Path | None,
-    layout: "Layout",
+    layout: Layout,
     no_markers: bool,
 ) -> None:
     """Publish a simulated study, or save it as an export."""
