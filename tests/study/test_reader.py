@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hrm_agent.domain.findings import Reading
@@ -27,6 +27,8 @@ def assert_sound(reading):
 
 
 @settings(max_examples=400)
+# Three sensors lie at the level of the upper sphincter.
+@example(seed=226, sensors=12, span_cm=0.01, seconds=5, gain=0, noise=1, missing=0)
 @given(
     seed=st.integers(0, 2**32),
     sensors=st.integers(12, 64),

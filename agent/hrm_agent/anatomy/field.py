@@ -66,10 +66,12 @@ class Field:
         """The sensors in a span, or the nearest one if it holds none."""
         start = bisect(self._levels_cm, top_cm - _SAME_LEVEL_CM)
         stop = bisect(self._levels_cm, bottom_cm + _SAME_LEVEL_CM)
-        if start >= stop:
-            start = int(np.abs(self.positions_cm - (top_cm + bottom_cm) / 2).argmin())
-            stop = start + 1
-        return slice(start, stop)
+        return slice(start, stop) if start < stop else self.nearest((top_cm + bottom_cm) / 2)
+
+    def nearest(self, level_cm: float) -> slice:
+        """Always one sensor, however close together they lie."""
+        index = int(np.abs(self.positions_cm - level_cm).argmin())
+        return slice(index, index + 1)
 
     def below(self, level_cm: float, span_cm: tuple[float, float]) -> slice:
         """The sensors in a span that is counted down from a landmark."""

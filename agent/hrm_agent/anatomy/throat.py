@@ -62,7 +62,7 @@ def trace_throat(field: Field, ues_cm: float) -> Throat:
     rise = field.rise - COUGH_TIMES * cough[:, None]
     # A sensor near the sphincter also feels it clamp, which is no wave.
     nearness = np.maximum(1 - np.abs(field.positions_cm - ues_cm) / _FRINGE_CM, 0)
-    own = rise - nearness * np.maximum(rise[:, field.between(ues_cm, ues_cm)], 0)
+    own = rise - nearness * np.maximum(rise[:, field.nearest(ues_cm)], 0)
     return Throat(
         pharynx=_waves(own[:, field.below(ues_cm, _PHARYNX_CM)]) if ues_cm + _PHARYNX_CM[1] >= 0 else None,
         sees_pharynx=ues_cm >= _CLEAR_OF_SPHINCTER_CM,
