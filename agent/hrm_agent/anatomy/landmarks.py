@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from hrm_agent.chicago.thresholds import GASTRIC_REFERENCE_CM, SLEEVE_MARGIN_CM
-from hrm_agent.domain.findings import LandmarkName, LandmarksCm
+from hrm_agent.domain.vocabulary import LandmarkName, LandmarksCm
 
 _CRURA_REACH_CM = 1
 """The diaphragm pinches this far to either side of its level."""

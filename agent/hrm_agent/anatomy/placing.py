@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
-from hrm_agent.domain.findings import MovableLandmark
+from hrm_agent.domain.vocabulary import MovableLandmark
 from hrm_agent.errors import HrmError
 
 Moves = Mapping[MovableLandmark, float]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from hrm_agent.chicago.thresholds import IRP_CUTOFFS_MMHG, SUPINE_SWALLOWS, UPRIGHT_SWALLOWS
-from hrm_agent.domain.vocabulary import Position, System
+from hrm_agent.domain.vocabulary import FurtherStep, Position, System
+
+USUAL_TESTS: tuple[FurtherStep, ...] = ("baseline", "rapid_swallows", "second_baseline", "drink")
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Criteria:
     supine_cutoff_mmhg: float | None = None
     """Overrides the system's own cut-off, as does the upright one."""
     upright_cutoff_mmhg: float | None = None
+    further_tests: tuple[FurtherStep, ...] = USUAL_TESTS
+    """Those that the nurse is guided through. Any other is measured too, if it is sent."""
 
     @property
     def secondary(self) -> Position:

@@ -57,6 +57,29 @@ SHORTEST_AFTER_S = 12
 STRAIN_MMHG = 15
 """A rise of the stomach and the chest together by this much is a cough or a strain."""
 
+# The further tests.
+BASELINE_S = 30
+HERNIA_CM, LARGE_HERNIA_CM = 1, 2
+"""The junction is of type 2 from the first distance between sphincter and diaphragm, and 3 past the other."""
+WEAK_JUNCTION_MMHG_CM = 25
+RUN_SWALLOWS = 5
+"""This many rapid swallows are asked for, though RAPID_SWALLOWS will do."""
+RUN_TRIES = 3
+RESERVE_RATIO = 1
+DRINK_IRP_S = 30
+DRINK_IRP_MMHG: dict[System, float] = {"medtronic": 12}
+"""No limit is known for another system."""
+DRINK_PRESSURIZED_MMHG = 20
+EFFECTIVE_SOLID_DCI = 1000
+SOLID_SWALLOWS = 10
+EFFECTIVE_SOLIDS_PERCENT = 20
+LEG_RAISE_S = 5
+LEG_RAISE_LEVEL_CM = 5
+"""The esophagus is read this far above the lower sphincter."""
+LEG_RAISE_ABDOMEN_PERCENT = 50
+LEG_RAISE_MMHG = 11
+CLEARED_PERCENT = 80
+
 # The protocol.
 SUPINE_SWALLOWS = 10
 UPRIGHT_SWALLOWS = 5

@@ -46,6 +46,7 @@ AGENT: Flags = {
     "upright_swallows": ("N", "Needed for a final diagnosis.  [default: 5]"),
     "supine_cutoff_mmhg": ("MMHG", "Overrides the system's IRP cut-off."),
     "upright_cutoff_mmhg": ("MMHG", "Overrides the system's IRP cut-off."),
+    "further_tests": ("STEP,...", "The tests that the nurse is guided through, or none."),
     "retention_days": ("N", "Delete studies this long after their last change. Without it, all are kept."),
     "log_format": ("auto|json|text", "auto is text on a terminal, and JSON elsewhere.  [default: auto]"),
 }

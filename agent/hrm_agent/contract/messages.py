@@ -5,15 +5,29 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from hrm_agent.domain.findings import LandmarksCm, Learned, Measured, MovableLandmark, ReviewCode, Verdict
+from hrm_agent.domain.findings import Learned, Measured, ReviewCode, Verdict
+from hrm_agent.domain.further import FurtherTest
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.pressures import MMHG_PER, Unit
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import POSITIONS, SYSTEMS, Bolus, Position, SwallowType, System
+from hrm_agent.domain.vocabulary import (
+    POSITIONS,
+    SYSTEMS,
+    Bolus,
+    ConfirmingTest,
+    LandmarksCm,
+    MovableLandmark,
+    Position,
+    ProtocolStep,
+    SwallowType,
+    Symptom,
+    System,
+)
 from hrm_agent.errors import HrmError
 
 MAX_MESSAGE_BYTES = 4 * 2**20
 MIN_SENSORS, MAX_SENSORS, STANDARD_SENSORS = 12, 64, 36
+MIN_CHANNELS = 2
 MAX_DURATION_S = 120
 MAX_PRESSURE_MMHG = 100_000
 MAX_SWALLOWS = 200
@@ -21,7 +35,6 @@ MAX_ID_CHARACTERS = 64
 
 Topic = Literal["swallow", "command", "result", "diagnosis", "rejected", "progress", "status", "probe"]
 Stage = Literal["provisional", "incomplete", "final"]
-ConfirmingTest = Literal["barium", "flip"]
 RefusalCode = Literal[
     "too_large",
     "invalid_json",
@@ -86,6 +99,15 @@ class Packed(Packing):
     base64: str
 
 
+class ImpedancePacking(Packing):
+    scale: float = Field(1, gt=0, description="Impedance in kΩ = value x scale. int16 must give it.")
+    sensors: int = Field(ge=MIN_CHANNELS, le=MAX_SENSORS, description="The number of channels.")
+
+
+class PackedImpedance(ImpedancePacking):
+    base64: str
+
+
 class SwallowHeader(Incoming):
     """A `swallow` message without its pressures."""
 
@@ -100,7 +122,13 @@ class SwallowHeader(Incoming):
         max_length=MAX_SENSORS,
         description="Each sensor's distance from the top one. Without it: 36 sensors, 1 cm apart.",
     )
-    bolus: Bolus = Field("wet", description="Only wet swallows are counted.")
+    impedance_positions_cm: list[float] | None = Field(
+        None,
+        min_length=MIN_CHANNELS,
+        max_length=MAX_SENSORS,
+        description="The middle of each impedance channel, measured like `sensor_positions_cm`.",
+    )
+    bolus: Bolus = Field("wet", description="Only wet swallows are counted. Most others are further tests.")
     unmarked: bool = Field(False, description="Nobody marked it as wet: it was found from the pressures.")
     unit: Unit = Field("mmHg", description="Of the pressures, in any letter case.")
     system: System | None = Field(None, description="The swallow is refused if this is not the study's.")
@@ -127,12 +155,22 @@ class SwallowHeader(Incoming):
             raise ValueError("give distances in cm below the top sensor, spanning 10 to 100 cm")
         return positions_cm
 
+    @field_validator("impedance_positions_cm")
+    @classmethod
+    def _channels(cls, positions_cm: list[float] | None) -> list[float] | None:
+        if positions_cm and any(below - above < 0.01 for above, below in pairwise(positions_cm)):
+            raise ValueError("the distances must increase, from the top channel down")
+        return positions_cm
+
 
 class SwallowMessage(SwallowHeader):
     """One recorded swallow."""
 
     pressure: list[list[float | None]] | Packed = Field(
         description="Against the atmosphere: one row a sample, top sensor first, null where missing."
+    )
+    impedance: list[list[float | None]] | PackedImpedance | None = Field(
+        None, description="In kΩ, top channel first, with a row for each row of `pressure`."
     )
 
 
@@ -163,6 +201,23 @@ class SetContext(BaseCommand):
     @property
     def context(self) -> dict[str, object]:
         return self.model_dump(exclude_none=True, exclude={"action", *BaseCommand.model_fields})
+
+
+class NoteSymptom(BaseCommand):
+    """What the patient felt during the study. It is shown, and unlike `set_context` changes no diagnosis."""
+
+    action: Literal["note_symptom"]
+    symptom: Symptom
+    swallow_id: Id | None = Field(None, description="The event that it came with, or after.")
+    at_s: float | None = Field(None, ge=0, description="In seconds from the start of the recording.")
+    recorded_at: Time | None = Field(None, description="With neither time, that of its arrival is shown.")
+
+
+class Skip(BaseCommand):
+    """The nurse is no longer asked for this step."""
+
+    action: Literal["skip"]
+    step: ProtocolStep
 
 
 class Choose(SwallowCommand):
@@ -247,6 +302,8 @@ class Undo(BaseCommand):
 Command = Annotated[
     Start
     | SetContext
+    | NoteSymptom
+    | Skip
     | Confirm
     | Move
     | Choose
@@ -275,8 +332,16 @@ class Result(Record):
     notes: list[Note]
     learned: Learned | None
     measured: Measured | None
+    test: FurtherTest | None = Field(None, description="For any bolus but `wet` and `dry`.")
     clinician_type: SwallowType | None = Field(description="Stands in for `measured.type` in the diagnosis.")
     moved_cm: dict[MovableLandmark, float] = Field(description="The landmarks that a clinician placed.")
+
+
+class NotedSymptom(Record):
+    symptom: Symptom
+    swallow_id: str | None
+    at_s: float | None
+    recorded_at: AwareDatetime | None
 
 
 class Diagnosis(Verdict):
@@ -292,6 +357,7 @@ class Diagnosis(Verdict):
         default_factory=lambda: dict.fromkeys(POSITIONS),
         description="Null until a position has a swallow. After a move, the set that most were read by.",
     )
+    symptoms: list[NotedSymptom] = Field(default_factory=list, description="Noted during the study.")
     lost_swallow_ids: list[str] = Field(description="Sent, but never received, or refused.")
     conclusion: str | None = Field(description="The physician's own. Show it above the readings.")
     conclusion_stale: bool = Field(False, description="The readings have changed since it was written.")
@@ -313,6 +379,13 @@ class Rejected(Record):
     message: str
 
 
+class PlannedStep(Record):
+    step: ProtocolStep
+    bolus: Bolus
+    position: Position
+    state: Literal["done", "next", "open", "skipped"]
+
+
 class Progress(Record):
     """Where the protocol stands. It holds no finding."""
 
@@ -320,7 +393,12 @@ class Progress(Record):
     counts: dict[Position, int]
     needed: dict[Position, int]
     next_step: str = Field(description="In words for the nurse.")
-    next_position: Position | None = Field(description="Null when no more swallows are wanted.")
+    next_position: Position | None = Field(description="Null when no more wet swallows are wanted.")
+    steps: list[PlannedStep] = Field(default_factory=list, description="The protocol. At most one is next.")
+    ready: bool = Field(
+        False,
+        description="Nothing, such as turning the patient, has to come before the next step.",
+    )
     offer_finish: bool
     closed: bool
 

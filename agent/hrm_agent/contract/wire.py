@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pybase64
@@ -19,6 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 from hrm_agent.contract import messages
 from hrm_agent.contract.messages import (
     Command,
+    ImpedancePacking,
     Packed,
     Packing,
     Refused,
@@ -26,9 +27,12 @@ from hrm_agent.contract.messages import (
     SwallowHeader,
     SwallowMessage,
 )
-from hrm_agent.domain.pressures import MMHG_PER, Floats, Pressures
+from hrm_agent.domain.pressures import MMHG_PER, Array, Floats, Impedance, Pressures
 from hrm_agent.domain.vocabulary import Bolus, Position
 
+_Matrix = Literal["pressure", "impedance"]
+
+_PACKINGS: dict[_Matrix, type[Packing]] = {"pressure": Packing, "impedance": ImpedancePacking}
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 _ID: TypeAdapter[str] = TypeAdapter(messages.Id)
 _SWALLOW_FIELDS = frozenset(SwallowMessage.model_fields)
@@ -40,6 +44,14 @@ _DTYPES: dict[str, np.dtype[Any]] = {"int16": np.dtype("<i2"), "float32": np.dty
 # simdjson's quick path takes only numbers, so null is first rewritten to one that no sensor gives.
 _NULL = re.compile(rb"null(?<!\\null)")
 _MISSING = b"-7e99"
+_CHANNEL_REACH_CM = 5
+"""No impedance channel lies further than this beyond the pressure sensors."""
+
+
+class Layout(Packing):
+    """How a swallow's samples are packed. Those of any impedance follow the pressures."""
+
+    impedance: ImpedancePacking | None = None
 
 
 @dataclass(frozen=True)
@@ -47,9 +59,9 @@ class Received:
     """A swallow within the contract's limits."""
 
     header: SwallowHeader
-    packing: Packing
+    packing: Layout
     samples: bytes
-    """The pressures as `packing` describes them, which is how they are stored."""
+    """As `packing` describes them, which is how they are stored."""
     swallow: Pressures
     pressure_digest: str
     digest: str
@@ -62,14 +74,22 @@ class Received:
 
 def decode_swallow(payload: bytes) -> Received:
     fields = _fields(_document(payload), _SWALLOW_FIELDS)
-    pressure = fields.pop("pressure", None)
+    pressure, impedance = fields.pop("pressure", None), fields.pop("impedance", None)
     with _validating():
         header = SwallowHeader.model_validate(_shallow(fields))
-    if isinstance(pressure, simdjson.Object):
-        return unpack(header, *_packed(pressure))
-    if isinstance(pressure, simdjson.Array):
-        return unpack(header, *_rows(pressure, payload, header))
-    raise _invalid("pressure", "give a list of rows, or the packed form")
+    packing, samples = _matrix("pressure", pressure, payload, header)
+    # A console with no impedance catheter may leave the list empty.
+    if impedance is None or (isinstance(impedance, simdjson.Array) and not len(impedance)):
+        return unpack(header, Layout(**vars(packing)), samples)
+    channels, more = _matrix("impedance", impedance, payload, header)
+    rows, own_rows = len(samples) / _row_bytes(packing), len(more) / _row_bytes(channels)
+    if rows.is_integer() and own_rows != rows:
+        raise _invalid(
+            "impedance", f"it has {own_rows:g} rows, and pressure has {rows:g}. Give it the same rate"
+        )
+    return unpack(
+        header, Layout(**vars(packing), impedance=ImpedancePacking(**vars(channels))), samples + more
+    )
 
 
 def decode_command(payload: bytes) -> Command:
@@ -81,20 +101,28 @@ def check_command(fields: dict[str, Any]) -> Command:
         return _COMMAND.validate_python(fields)
 
 
-def unpack(header: SwallowHeader, packing: Packing, samples: bytes) -> Received:
-    dtype, sensors = _DTYPES[packing.dtype], packing.sensors
-    rows, spare = divmod(len(samples), dtype.itemsize * sensors)
+def unpack(header: SwallowHeader, packing: Layout, samples: bytes) -> Received:
+    sensors, channels = packing.sensors, packing.impedance
+    rows, spare = divmod(len(samples), _row_bytes(packing) + (_row_bytes(channels) if channels else 0))
     if spare:
         raise _invalid("pressure", f"{len(samples)} bytes are not whole rows of {sensors} {packing.dtype}")
     _check_shape(header, rows, sensors)
-    values = np.frombuffer(samples, dtype).reshape(rows, sensors)
-    pressure = _in_mmhg(values, packing.scale * MMHG_PER[header.unit])
-    positions_cm = np.array(header.sensor_positions_cm or range(sensors), np.float64)
-    positions_cm -= positions_cm[0]
+    values = np.frombuffer(samples, _DTYPES[packing.dtype], rows * sensors).reshape(rows, sensors)
+    pressure = _scaled("pressure", values, packing.scale * MMHG_PER[header.unit])
+    levels_cm = np.array(header.sensor_positions_cm or range(sensors), np.float64)
+    positions_cm = levels_cm - levels_cm[0]
     pressure_digest = xxhash.xxh3_128_hexdigest(pressure.data)
     rest = (header.position, header.bolus, header.sample_rate_hz, header.onset_s, positions_cm.tobytes())
-    digest = xxhash.xxh3_128_hexdigest(f"{pressure_digest}{rest}".encode())
-    swallow = Pressures(pressure, header.sample_rate_hz, positions_cm, header.onset_s)
+    content, impedance = xxhash.xxh3_128(f"{pressure_digest}{rest}".encode()), None
+    if channels:
+        values = np.frombuffer(samples, _DTYPES[channels.dtype], offset=values.nbytes).reshape(rows, -1)
+        impedance = Impedance(
+            _scaled("impedance", values, channels.scale), _channels_cm(header, channels.sensors, levels_cm)
+        )
+        content.update(impedance.kiloohm.data)
+        content.update(impedance.positions_cm.data)
+    digest = content.hexdigest()
+    swallow = Pressures(pressure, header.sample_rate_hz, positions_cm, header.onset_s, impedance)
     return Received(header, packing, samples, swallow, pressure_digest, digest)
 
 
@@ -107,6 +135,7 @@ def receive(
     **more: object,
 ) -> Received:
     """A swallow from a file or the simulator, under the checks that a message gets."""
+    impedance = swallow.impedance
     with _validating():
         header = SwallowHeader.model_validate(
             {
@@ -117,11 +146,16 @@ def receive(
                 "sample_rate_hz": swallow.sample_rate_hz,
                 "onset_s": swallow.onset_s,
                 "sensor_positions_cm": swallow.sensor_positions_cm.tolist(),
+                "impedance_positions_cm": impedance and impedance.positions_cm.tolist(),
                 **more,
             }
         )
-        packing = Packing(dtype="float32", sensors=swallow.pressure.shape[1])
-    return unpack(header, packing, swallow.pressure.astype("<f4", copy=False).tobytes())
+        channels = (
+            ImpedancePacking(dtype="float32", sensors=impedance.kiloohm.shape[1]) if impedance else None
+        )
+        packing = Layout(dtype="float32", sensors=swallow.pressure.shape[1], impedance=channels)
+    matrices = [swallow.pressure, *([impedance.kiloohm] if impedance else ())]
+    return unpack(header, packing, b"".join(each.astype("<f4", copy=False).tobytes() for each in matrices))
 
 
 def readdressed(received: Received, **fields: object) -> Received:
@@ -131,9 +165,17 @@ def readdressed(received: Received, **fields: object) -> Received:
 
 def encode_swallow(received: Received) -> bytes:
     """The `swallow` message in the packed form, with nothing lost."""
-    pressure = received.packing.model_dump() | {"base64": pybase64.b64encode_as_string(received.samples)}
-    header = received.header.model_dump(mode="json", exclude_defaults=True)
-    return json.dumps(header | {"pressure": pressure}).encode()
+    layout, samples = received.packing, memoryview(received.samples)
+    edge = len(received.swallow.pressure) * _row_bytes(layout)
+    message = received.header.model_dump(mode="json", exclude_defaults=True)
+    for name, packing, part in (
+        ("pressure", layout, samples[:edge]),
+        ("impedance", layout.impedance, samples[edge:]),
+    ):
+        if packing:
+            text = pybase64.b64encode_as_string(part)
+            message[name] = packing.model_dump(exclude={"impedance"}) | {"base64": text}
+    return json.dumps(message).encode()
 
 
 def rejection(refused: Refused, payload: bytes, kept_as: str | None = None) -> Rejected:
@@ -233,35 +275,50 @@ def _shallow(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _packed(pressure: simdjson.Object) -> tuple[Packing, bytes]:
-    fields = _fields(pressure, Packed.model_fields)
+def _row_bytes(packing: Packing) -> int:
+    return _DTYPES[packing.dtype].itemsize * packing.sensors
+
+
+def _matrix(name: _Matrix, given: object, payload: bytes, header: SwallowHeader) -> tuple[Packing, bytes]:
+    if isinstance(given, simdjson.Object):
+        return _packed(name, given)
+    if isinstance(given, simdjson.Array):
+        return _rows(name, given, payload, header)
+    raise _invalid(name, "give a list of rows, or the packed form")
+
+
+def _packed(name: _Matrix, matrix: simdjson.Object) -> tuple[Packing, bytes]:
+    fields = _fields(matrix, Packed.model_fields)
     text = fields.pop("base64", None)
-    with _validating("pressure."):
-        packing = Packing.model_validate(fields)
+    with _validating(f"{name}."):
+        packing = _PACKINGS[name].model_validate(fields)
     if packing.dtype == "int16" and "scale" not in fields:
-        raise _invalid("pressure.scale", "int16 needs the pressure of one step, such as 0.1")
+        raise _invalid(f"{name}.scale", f"int16 needs the {name} of one step, such as 0.1")
     if not isinstance(text, str):
-        raise _invalid("pressure.base64", "give the samples as base64 text")
+        raise _invalid(f"{name}.base64", "give the samples as base64 text")
     if "\n" in text:
         text = text.replace("\n", "").replace("\r", "")
     try:
         return packing, pybase64.b64decode(text, validate=True)
     except ValueError:
-        raise _invalid("pressure.base64", "this is not standard, padded base64") from None
+        raise _invalid(f"{name}.base64", "this is not standard, padded base64") from None
 
 
-def _rows(rows: Any, payload: bytes, header: SwallowHeader) -> tuple[Packing, bytes]:
-    not_rows = _invalid("pressure", "each row must be a list of numbers, with null for a missing sample")
+def _rows(name: _Matrix, rows: Any, payload: bytes, header: SwallowHeader) -> tuple[Packing, bytes]:
+    not_rows = _invalid(name, "each row must be a list of numbers, with null for a missing sample")
     count = len(rows)
     if count and not isinstance(rows[0], simdjson.Array):
         raise not_rows
     sensors = len(rows[0]) if count else 0
-    _check_shape(header, count, sensors)
+    if name == "pressure":
+        _check_shape(header, count, sensors)
+    else:
+        _check_channels(header, sensors)
     try:
         if set(map(len, rows)) != {sensors}:
             uneven, row = next((n, row) for n, row in enumerate(rows, 1) if len(row) != sensors)
-            raise _invalid("pressure", f"row {uneven} has {len(row)} values, and the first has {sensors}")
-        values = _numbers(rows, payload)
+            raise _invalid(name, f"row {uneven} has {len(row)} values, and the first has {sensors}")
+        values = _numbers(name, rows, payload)
     except TypeError:
         raise not_rows from None
     # as_buffer flattens lists inside a row in silence.
@@ -269,25 +326,43 @@ def _rows(rows: Any, payload: bytes, header: SwallowHeader) -> tuple[Packing, by
     flat = brackets == count + 1 + bool(header.sensor_positions_cm) or rows.mini.count(b"[") == count + 1
     if not flat or len(values) != count * sensors:
         raise not_rows
-    return _narrowest(values, sensors)
+    return _narrowest(name, values, sensors)
 
 
-def _narrowest(values: np.typing.NDArray[np.float64], sensors: int) -> tuple[Packing, bytes]:
+def _narrowest(name: _Matrix, values: np.typing.NDArray[np.float64], sensors: int) -> tuple[Packing, bytes]:
     """Tenths of a mmHg fit int16 with nothing lost, which halves the store and the time to sync it."""
     with np.errstate(over="ignore", invalid="ignore"):
-        pressure = values.astype("<f4")
-        tenths = np.rint(pressure * np.float32(10)).astype("<i2")
-    if (_in_mmhg(tenths, _TENTH) == pressure).all():
-        return Packing(dtype="int16", scale=_TENTH, sensors=sensors), tenths.tobytes()
-    return Packing(dtype="float32", sensors=sensors), pressure.tobytes()
+        exact = values.astype("<f4")
+        tenths = np.rint(exact * np.float32(10)).astype("<i2")
+    if (_scaled(name, tenths, _TENTH) == exact).all():
+        return _PACKINGS[name](dtype="int16", scale=_TENTH, sensors=sensors), tenths.tobytes()
+    return _PACKINGS[name](dtype="float32", sensors=sensors), exact.tobytes()
 
 
-def _numbers(rows: simdjson.Array, payload: bytes) -> np.typing.NDArray[np.float64]:
+def _numbers(name: _Matrix, rows: simdjson.Array, payload: bytes) -> np.typing.NDArray[np.float64]:
     with contextlib.suppress(TypeError):
         return np.frombuffer(rows.as_buffer(of_type="d"))
     filled: Any = simdjson.Parser().parse(_NULL.sub(_MISSING, payload))
-    values = np.frombuffer(filled["pressure"].as_buffer(of_type="d"))
+    values = np.frombuffer(filled[name].as_buffer(of_type="d"))
     return np.where(values == float(_MISSING), np.nan, values)
+
+
+def _check_channels(header: SwallowHeader, channels: int) -> list[float]:
+    if (given_cm := header.impedance_positions_cm) is None:
+        raise _invalid("impedance_positions_cm", "needed with impedance, one for each channel")
+    if len(given_cm) != channels:
+        raise _invalid(
+            "impedance_positions_cm", f"{len(given_cm)} positions, but impedance has {channels} channels"
+        )
+    return given_cm
+
+
+def _channels_cm(header: SwallowHeader, channels: int, sensors_cm: Array) -> Array:
+    """From the top sensor."""
+    given_cm = _check_channels(header, channels)
+    if given_cm[0] < sensors_cm[0] - _CHANNEL_REACH_CM or given_cm[-1] > sensors_cm[-1] + _CHANNEL_REACH_CM:
+        raise _invalid("impedance_positions_cm", "give cm along the catheter, as for the pressure sensors")
+    return np.asarray(np.array(given_cm) - sensors_cm[0])
 
 
 def _check_shape(header: SwallowHeader, rows: int, sensors: int) -> None:
@@ -316,8 +391,8 @@ def _check_shape(header: SwallowHeader, rows: int, sensors: int) -> None:
         )
 
 
-def _in_mmhg(values: np.typing.NDArray[Any], scale: float) -> Floats:
-    """Equal pressures come out bit for bit equal, in either form, so that their digests are."""
+def _scaled(name: _Matrix, values: np.typing.NDArray[Any], scale: float) -> Floats:
+    """Equal values come out bit for bit equal, in either form, so that their digests are."""
     if values.dtype.kind == "i" and scale == _TENTH:
         return np.asarray(values / np.float32(10))  # The same bits as below, sooner, and always in range.
     pressure = np.empty(values.shape, np.float32)
@@ -332,7 +407,6 @@ def _in_mmhg(values: np.typing.NDArray[Any], scale: float) -> Floats:
             pressure[np.isnan(pressure)] = np.nan
             largest_mmhg = np.fmax.reduce(np.abs(pressure), None)
     if largest_mmhg > messages.MAX_PRESSURE_MMHG:
-        raise _invalid(
-            "pressure", f"a value is beyond {messages.MAX_PRESSURE_MMHG} mmHg; check unit and byte order"
-        )
+        limit = f"{messages.MAX_PRESSURE_MMHG} {'mmHg' if name == 'pressure' else 'kΩ'}"
+        raise _invalid(name, f"a value is beyond {limit}; check unit and byte order")
     return pressure

@@ -4,13 +4,18 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from hrm_agent.domain.further import FurtherTest, StudyJunction, Support, WholeTest
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import OUTCOME_NAMES, Label, Outcome, Pressurization, SwallowType
+from hrm_agent.domain.vocabulary import (
+    OUTCOME_NAMES,
+    Label,
+    LandmarksCm,
+    Outcome,
+    Pressurization,
+    SwallowType,
+)
 
-LandmarkName = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "inversion", "gastric"]
-MovableLandmark = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "gastric"]
-LandmarksCm = dict[LandmarkName, float | None]
 ReviewCode = Literal[
     "identity",
     "implausible",
@@ -64,6 +69,9 @@ class Measured(Record):
     raised_bolus_pressure: bool = Field(description="Compartmentalized at 20 mmHg, as Chicago 4.0 asks.")
     resting_junction_mmhg: float | None = Field(description="Mean over the breath, above gastric pressure.")
     hernia_cm: float | None = Field(description="From the lower sphincter down to the diaphragm.")
+    end_expiratory_mmhg: float | None = Field(None, description="The junction's, while it rests.")
+    contractile_integral_mmhg_cm: float | None = Field(None, description="The junction's, while it rests.")
+    bolus_cleared: bool | None = Field(None, description="By impedance. Null where that shows no bolus.")
 
     @property
     def shown_break_cm(self) -> float | None:
@@ -72,12 +80,27 @@ class Measured(Record):
 
 
 class Reading(Record):
-    """All that follows from one swallow's pressures."""
+    """All that follows from one event's pressures. A whole test has `test` in place of the two readings."""
 
     usable: bool = Field(description="False when a fault, named in `notes`, keeps it from being counted.")
     notes: list[Note]
     learned: Learned | None = Field(description="Null, like `measured`, when there is nothing to read.")
     measured: Measured | None
+    test: FurtherTest | None = None
+    stirred_s: float | None = None
+    """The last swallow or cough in the window, from its first row. The wait for the next starts there."""
+
+    @property
+    def landmarks_cm(self) -> LandmarksCm | None:
+        source = self.test if isinstance(self.test, WholeTest) else self.measured
+        return source.landmarks_cm if source else None
+
+    @property
+    def onset_s(self) -> float | None:
+        """Time zero, or the start of a whole test."""
+        if isinstance(self.test, WholeTest):
+            return self.test.start_s
+        return self.measured.onset_s if self.measured else None
 
 
 class Blend(Record):
@@ -97,6 +120,9 @@ class Chicago(Record):
     v3: Outcome | None
     v4: Outcome | None
     conclusive: bool = Field(description="Whether version 4.0 calls its result conclusive.")
+    pattern_only: bool = Field(
+        False, description="It is inconclusive only because no dysphagia or chest pain is known."
+    )
     reasons: list[str] = Field(description="The findings behind both versions, then what each makes of them.")
     v3_reasons: list[str]
     v4_reasons: list[str]
@@ -128,6 +154,9 @@ class Verdict(Record):
 
     blend: Blend
     measured: Chicago
+    junction: StudyJunction = StudyJunction()
+    support: Support = Support()
+    for_surgeon: str | None = Field(None, description="One line on the junction, hernia and peristalsis.")
     needs_review: bool
     review_reasons: list[ReviewReason]
     headline: str | None = Field(

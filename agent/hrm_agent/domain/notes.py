@@ -19,13 +19,16 @@ Spoiling = Literal[
     "sensor_order",
 ]
 """The faults that keep a swallow from counting."""
+TestFault = Literal["too_few_swallows", "swallowed", "no_abdominal_rise", "not_supine"]
+"""Only a further test can have these. They spoil it, as most of those above do."""
 Fault = Literal[Harmless, Spoiling]
 Standing = Literal["not_wet", "duplicate", "study_closed", "id_taken", "moved", "excluded", "included"]
 """What the study's rules or a clinician made of a swallow, whatever its pressures show."""
-NoteCode = Literal[Fault, Standing]
+NoteCode = Literal[Fault, TestFault, Standing]
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 SPOILING: tuple[Spoiling, ...] = get_args(Spoiling)
+_TEST_FAULTS = get_args(TestFault)
 
 
 class Note(Record):
@@ -34,4 +37,4 @@ class Note(Record):
 
     @property
     def spoils(self) -> bool:
-        return self.code in SPOILING
+        return self.code in SPOILING or self.code in _TEST_FAULTS

@@ -1,7 +1,7 @@
 """The pressure matrix and its geometry: what every other part receives."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,14 @@ MMHG_PER: dict[Unit, float] = {"mmHg": 1, "kPa": 7.50062, "cmH2O": 0.735559}
 
 
 @dataclass(frozen=True, eq=False)
+class Impedance:
+    kiloohm: Floats
+    """Samples x channels, top channel first, with a row for each row of the pressures. NaN is missing."""
+    positions_cm: NDArray[np.float64]
+    """Each channel's distance from the top pressure sensor."""
+
+
+@dataclass(frozen=True, eq=False)
 class Pressures:
     """A stretch of recording, as the console made it: one event's window, or a whole study."""
 
@@ -28,10 +36,23 @@ class Pressures:
     """Each sensor's distance from the top one."""
     onset_s: float | None = None
     """The operator's mark, from the first row."""
+    impedance: Impedance | None = None
 
     @property
     def duration_s(self) -> float:
         return len(self.pressure) / self.sample_rate_hz
+
+    def part(self, first: int, until: int) -> Pressures:
+        """These rows, with no mark. They share their memory with the whole."""
+        rows, own = slice(first, until), self.impedance
+        impedance = own and Impedance(own.kiloohm[rows], own.positions_cm)
+        return replace(self, pressure=self.pressure[rows], onset_s=None, impedance=impedance)
+
+    def resampled_impedance(self, rate_hz: float = RATE_HZ) -> Impedance | None:
+        if (own := self.impedance) is None:
+            return None
+        channels = Pressures(own.kiloohm, self.sample_rate_hz, own.positions_cm)
+        return Impedance(channels.resampled(rate_hz), own.positions_cm)
 
     def resampled(self, rate_hz: float = RATE_HZ) -> Floats:
         """Each row is the mean of the samples that are present in its interval."""

@@ -1,9 +1,17 @@
-"""The vocabulary: positions, boluses, systems, swallow types and diagnoses."""
+"""The vocabulary: positions, boluses, steps, landmarks, systems, swallow types and diagnoses."""
 
 from typing import Literal, get_args
 
 Position = Literal["supine", "upright"]
-Bolus = Literal["wet", "dry", "solid", "mrs", "rdc"]
+Bolus = Literal["wet", "dry", "solid", "mrs", "rdc", "rest", "leg_raise"]
+FurtherStep = Literal["baseline", "rapid_swallows", "leg_raise", "second_baseline", "drink", "solids"]
+ProtocolStep = Literal["swallows", "second_swallows", FurtherStep]
+"""The second baseline and the second swallows are those of the secondary position."""
+Symptom = Literal["dysphagia", "chest_pain", "heartburn", "regurgitation"]
+ConfirmingTest = Literal["barium", "flip"]
+LandmarkName = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "inversion", "gastric"]
+MovableLandmark = Literal["ues", "transition", "les_top", "les_bottom", "diaphragm", "gastric"]
+LandmarksCm = dict[LandmarkName, float | None]
 System = Literal["medtronic", "laborie", "diversatek", "water-perfused"]
 SwallowType = Literal["normal", "weak", "failed", "fragmented", "premature", "hypercontractile"]
 Pressurization = Literal["normal", "compartmentalized", "panesophageal"]
@@ -23,12 +31,24 @@ Outcome = Literal[
 
 POSITIONS: tuple[Position, ...] = get_args(Position)
 SINGLE_SWALLOWS: tuple[Bolus, ...] = ("wet", "dry", "solid")
-"""The other boluses are taken in a run of swallows."""
+"""Any other bolus is a whole test, which fills a window of its own."""
+FURTHER_STEPS: tuple[FurtherStep, ...] = get_args(FurtherStep)
+SYMPTOMS: tuple[Symptom, ...] = get_args(Symptom)
 SYSTEMS: tuple[System, ...] = get_args(System)
 SWALLOW_TYPES: tuple[SwallowType, ...] = get_args(SwallowType)
 PRESSURIZATIONS: tuple[Pressurization, ...] = get_args(Pressurization)
 LABELS: tuple[Label, ...] = get_args(Label)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+BOLUS_NAMES: dict[Bolus, str] = {
+    "wet": "Wet swallow",
+    "dry": "Dry swallow",
+    "solid": "Solid swallow",
+    "mrs": "Rapid swallows",
+    "rdc": "Rapid drink",
+    "rest": "Baseline",
+    "leg_raise": "Leg raise",
+}
 
 LABEL_NAMES: dict[Label, str] = {
     "ABC": "Absent contractility",

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from hrm_agent.anatomy.placing import move
 from hrm_agent.anatomy.survey import Placement, survey
 from hrm_agent.anatomy.window import Event, Window
-from hrm_agent.domain.findings import Measured, MovableLandmark
+from hrm_agent.domain.findings import Measured
 from hrm_agent.domain.notes import Note
 from hrm_agent.domain.pressures import Pressures
-from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS, Bolus
+from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS, Bolus, MovableLandmark
 from hrm_agent.measured import quality
 from hrm_agent.measured.bridging import check_sensors
 from hrm_agent.measured.plausibility import why_implausible

@@ -12,10 +12,10 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
 
 from hrm_agent.broker.settings import BrokerSettings, secret
-from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.criteria import USUAL_TESTS, Criteria
 from hrm_agent.chicago.thresholds import SUPINE_SWALLOWS, UPRIGHT_SWALLOWS
 from hrm_agent.contract.messages import MAX_SWALLOWS
-from hrm_agent.domain.vocabulary import SYSTEMS, Position, System
+from hrm_agent.domain.vocabulary import SYSTEMS, FurtherStep, Position, System
 from hrm_agent.errors import HrmError
 from hrm_agent.service.exposure import check_exposure
 
@@ -44,6 +44,7 @@ class Settings(StoreSettings):
     upright_swallows: int = Field(UPRIGHT_SWALLOWS, ge=0, le=MAX_SWALLOWS // 2)
     supine_cutoff_mmhg: float | None = Field(None, gt=0, lt=100)
     upright_cutoff_mmhg: float | None = Field(None, gt=0, lt=100)
+    further_tests: Annotated[tuple[FurtherStep, ...], NoDecode] = USUAL_TESTS
     retention_days: int | None = Field(None, ge=1, le=36500)
     log_format: Literal["auto", "json", "text"] = "auto"
 
@@ -51,6 +52,12 @@ class Settings(StoreSettings):
     @classmethod
     def _list(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("further_tests", mode="before")
+    @classmethod
+    def _steps(cls, value: object) -> object:
+        steps = cls._list(value.lower()) if isinstance(value, str) else value
+        return () if steps == ["none"] else steps
 
     @field_validator("http")
     @classmethod
@@ -78,6 +85,7 @@ class Settings(StoreSettings):
             upright_swallows=self.upright_swallows,
             supine_cutoff_mmhg=self.supine_cutoff_mmhg,
             upright_cutoff_mmhg=self.upright_cutoff_mmhg,
+            further_tests=self.further_tests,
         )
 
     def verify(self) -> None:

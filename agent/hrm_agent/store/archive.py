@@ -11,7 +11,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from hrm_agent.contract import wire
-from hrm_agent.contract.messages import Command, Packing, Refused, Rejected, SwallowHeader
+from hrm_agent.contract.messages import Command, Refused, Rejected, SwallowHeader
 from hrm_agent.domain.pressures import Pressures
 from hrm_agent.errors import HrmError
 from hrm_agent.store import database
@@ -150,7 +150,7 @@ class Archive:
     def _received(self, digest: str, message: bytes, packing: str, samples: bytes) -> wire.Received:
         try:
             header = SwallowHeader.model_validate_json(message)
-            received = wire.unpack(header, Packing.model_validate_json(packing), samples)
+            received = wire.unpack(header, wire.Layout.model_validate_json(packing), samples)
         except ValueError, Refused:
             received = None
         if received is None or received.digest != digest:

@@ -67,7 +67,7 @@ def _diagnosis(study: Study, reader: Reader, found: list[Sign], revision: int) -
     for entry in study.entries.values():
         if entry.counted:
             counted.append(entry)
-        elif entry.is_test and entry.choice != "exclude":
+        elif entry.is_wet and entry.choice != "exclude":
             spoilt.append(entry)
     limits = []
     if forced := sorted(entry.swallow_id for entry in counted if entry.forced):
@@ -97,6 +97,7 @@ def _diagnosis(study: Study, reader: Reader, found: list[Sign], revision: int) -
         system=study.criteria.system,
         finished=study.finished,
         landmarks_cm=study.landmarks_cm,
+        symptoms=study.symptoms,
         lost_swallow_ids=lost,
         conclusion=study.conclusion,
     )

@@ -13,6 +13,8 @@ from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Correction, Step, Study
 
 MAX_CORRECTIONS = 2000
+_QUIET = (messages.Start, messages.SetContext, messages.ReportLost, messages.NoteSymptom, messages.Skip)
+"""These publish a diagnosis only where they change one."""
 
 
 def apply(study: Study, command: Command, reader: Reader, now: Moment | None = None) -> Step:
@@ -62,7 +64,7 @@ def apply(study: Study, command: Command, reader: Reader, now: Moment | None = N
         if "finished" in changes:
             study = study.but(reopened=None if changes["finished"] else now)
         study = study.but(**changes)
-        announce = not isinstance(subject.command, messages.Start | messages.SetContext | messages.ReportLost)
+        announce = not isinstance(subject.command, _QUIET)
     study = study.with_entries(*(each.but(revision=each.revision + 1) for each in entries))
     changed = [each.swallow_id for each in entries]
     if subject.released or isinstance(
@@ -175,6 +177,8 @@ def _of_study(study: Study, command: Command, reader: Reader) -> dict[str, Any]:
             return {"conclusion": text, "concluded_on": readings_digest(study, reader)}
         case messages.SetContext():
             return {name: value for name, value in command.context.items() if value != getattr(study, name)}
+        case messages.Skip(step=step) if step not in study.skipped:
+            return {"skipped": [*study.skipped, step]}
         case messages.Start(prior_surgery=True) if not study.prior_surgery:
             return {"prior_surgery": True}
     return {}

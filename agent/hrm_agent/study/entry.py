@@ -8,10 +8,10 @@ from pydantic import Field
 from hrm_agent.contract.messages import (
     Result,
 )
-from hrm_agent.domain.findings import MovableLandmark, Reading
+from hrm_agent.domain.findings import Reading
 from hrm_agent.domain.notes import Note, Standing
 from hrm_agent.domain.record import Changeable
-from hrm_agent.domain.vocabulary import Bolus, Position, SwallowType
+from hrm_agent.domain.vocabulary import Bolus, MovableLandmark, Position, SwallowType
 from hrm_agent.study.clock import Moment
 
 
@@ -71,14 +71,14 @@ class Entry(Changeable):
         return self.belongs and self.choice != "exclude"
 
     @property
-    def is_test(self) -> bool:
+    def is_wet(self) -> bool:
         """Whether it is one of the protocol's swallows, good or bad."""
         return self.bolus == "wet" and self.belongs
 
     @property
     def countable(self) -> bool:
         """Whether the agent would count it, left to itself."""
-        return self.is_test and self.reading.usable
+        return self.is_wet and self.reading.usable
 
     @property
     def forced(self) -> bool:

@@ -7,8 +7,7 @@ from hrm_agent.anatomy.landmarks import Landmarks
 from hrm_agent.anatomy.placing import move
 from hrm_agent.anatomy.survey import MOVED_CM, Placement
 from hrm_agent.contract.messages import Refused, SetLandmark
-from hrm_agent.domain.findings import LandmarksCm, MovableLandmark
-from hrm_agent.domain.vocabulary import POSITIONS, Position
+from hrm_agent.domain.vocabulary import POSITIONS, LandmarksCm, MovableLandmark, Position
 from hrm_agent.errors import HrmError
 from hrm_agent.study.entry import Entry
 from hrm_agent.study.reader import Reader

@@ -24,7 +24,7 @@ _TURN: dict[Position, str] = {"upright": "sit the patient up", "supine": "lay th
 
 def progress(study: Study) -> Progress:
     criteria, counts = study.criteria, study.counts
-    tries = [entry for entry in study.entries.values() if entry.is_test]
+    tries = [entry for entry in study.entries.values() if entry.is_wet]
     # Stay in the patient's present position while it still wants swallows.
     order = [*(entry.position for entry in tries[-1:]), criteria.primary, criteria.secondary]
     wanted = next((each for each in order if counts[each] < criteria.needed(each)), None)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from hrm_agent.anatomy.survey import Placement, survey
 from hrm_agent.anatomy.window import Event, Window
 from hrm_agent.contract.wire import Received
-from hrm_agent.domain.findings import Learned, MovableLandmark, Reading
+from hrm_agent.domain.findings import Learned, Reading
 from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.vocabulary import MovableLandmark
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import picture_of
 from hrm_agent.measured.reader import Examined, examine

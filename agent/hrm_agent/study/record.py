@@ -13,17 +13,18 @@ from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.messages import (
     MAX_ID_CHARACTERS,
     Command,
-    ConfirmingTest,
     Diagnosis,
+    NotedSymptom,
+    NoteSymptom,
     Refused,
     ReportLost,
     Result,
     SetLandmark,
     Stage,
 )
-from hrm_agent.domain.findings import LandmarksCm, ModelInfo
+from hrm_agent.domain.findings import ModelInfo
 from hrm_agent.domain.record import Changeable, Record
-from hrm_agent.domain.vocabulary import POSITIONS, Position
+from hrm_agent.domain.vocabulary import POSITIONS, ConfirmingTest, LandmarksCm, Position, ProtocolStep
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.entry import Departed, Entry, notes_of
 
@@ -62,7 +63,8 @@ class Correction(Changeable):
     @property
     def swallow_id(self) -> str | None:
         """Of the swallow that it corrects."""
-        return None if isinstance(self.command, ReportLost) else getattr(self.command, "swallow_id", None)
+        of_study = isinstance(self.command, ReportLost | NoteSymptom)
+        return None if of_study else getattr(self.command, "swallow_id", None)
 
     def without(self, swallow_ids: Collection[str]) -> Correction:
         return self.but(
@@ -75,8 +77,8 @@ class Correction(Changeable):
         """What it changed. Landmarks are worked out from the corrections that stand, so `old` is no guide."""
         if isinstance(self.command, SetLandmark):
             return {(self.swallow_id, self.command.position, "landmarks")}
-        if isinstance(self.command, ReportLost):
-            return {(self.command.swallow_id, self.command.command_id, "lost")}
+        if isinstance(self.command, ReportLost | NoteSymptom):
+            return {(self.command.swallow_id, self.command.command_id, self.command.action)}
         return {(self.swallow_id, name) for name in self.old}
 
 
@@ -97,6 +99,7 @@ class Study(Changeable):
     chest_pain: bool | None = None
     opioids: bool | None = None
     confirmed_by: ConfirmingTest | None = None
+    skipped: list[ProtocolStep] = Field(default_factory=list)
     finished: bool = False
     finish_reason: str | None = None
     announced: list[str] = Field(default_factory=list)
@@ -152,6 +155,19 @@ class Study(Changeable):
     def losses(self) -> list[ReportLost]:
         standing = (each.command for each in self.corrections if each.undone_at is None)
         return [each for each in standing if isinstance(each, ReportLost)]
+
+    @property
+    def symptoms(self) -> list[NotedSymptom]:
+        noted = []
+        for each in self.corrections:
+            if isinstance(said := each.command, NoteSymptom) and each.undone_at is None:
+                time = said.recorded_at or (each.at if said.at_s is None else None)
+                noted.append(
+                    NotedSymptom(
+                        symptom=said.symptom, swallow_id=said.swallow_id, at_s=said.at_s, recorded_at=time
+                    )
+                )
+        return noted
 
     @property
     def confirmed(self) -> set[str]:
@@ -225,6 +241,7 @@ class Study(Changeable):
             notes=notes_of(entry),
             learned=entry.reading.learned,
             measured=entry.reading.measured,
+            test=entry.reading.test,
             clinician_type=entry.clinician_type,
             moved_cm=entry.moved_cm,
         )

@@ -14,8 +14,9 @@ from PIL import Image, ImageColor
 
 from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.chicago.thresholds import CONTOUR_MMHG
-from hrm_agent.domain.findings import LandmarkName, Measured
+from hrm_agent.domain.findings import Measured
 from hrm_agent.domain.pressures import RATE_HZ, Floats, Pressures, interpolation
+from hrm_agent.domain.vocabulary import LandmarkName
 
 COLOURS = {
     -10: "#000a78",

@@ -11,7 +11,7 @@ import pybase64
 
 from hrm_agent.chicago import thresholds
 from hrm_agent.domain import vocabulary
-from hrm_agent.domain.findings import LandmarkName, MovableLandmark
+from hrm_agent.domain.vocabulary import LandmarkName, MovableLandmark
 from hrm_agent.views import plot
 from hrm_agent.views.measures import fixed
 from hrm_agent.views.wording import STALE, headline, percent
