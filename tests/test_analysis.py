@@ -26,7 +26,7 @@ def test_a_whole_study_reaches_a_final_diagnosis(tmp_path):
 def test_markers_that_are_seconds_off_are_corrected(tmp_path, error_s):
     made = simulated("table")
     write_recording(
-        tmp_path / "a.csv", made.recording, "table", [(s + error_s, "supine") for s in made.onsets_s]
+        tmp_path / "a.csv", made.recording, "table", [(s + error_s, "supine", "wet") for s in made.onsets_s]
     )
 
     analysis = analyze(tmp_path / "a.csv", system="water-perfused")

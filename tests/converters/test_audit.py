@@ -29,7 +29,9 @@ def work(tmp_path_factory):
     studies = {name: simulate_recording(seed, name, sample_rate_hz=10) for name, seed in SEEDS.items()}
     studies["upright"] = simulate_recording(1, "normal", sample_rate_hz=10, supine=0, upright=2)
     for name, study in studies.items():
-        marks = [(at_s, each.position) for at_s, each in zip(study.onsets_s, study.swallows, strict=True)]
+        marks = [
+            (at_s, each.position, "wet") for at_s, each in zip(study.onsets_s, study.swallows, strict=True)
+        ]
         write_recording(folder / f"exports/{name}.csv", study.recording, "table", marks)
     (folder / "exports/<b>broken.csv").write_text("not a recording")
     return folder

@@ -25,7 +25,9 @@ def exports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     for seed, name in enumerate(["a.csv", "b.csv"]):
         study = simulate_recording(seed, "normal", sample_rate_hz=10, supine=3, upright=0)
-        write_recording(folder / name, study.recording, "table", [(at, "supine") for at in study.onsets_s])
+        write_recording(
+            folder / name, study.recording, "table", [(at, "supine", "wet") for at in study.onsets_s]
+        )
     shutil.copy(folder / "b.csv", folder / "copy of b.csv")
     (folder / "notes.txt").write_text("not a recording")
     return folder

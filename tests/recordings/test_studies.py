@@ -54,7 +54,7 @@ def test_an_unmarked_swallow_soon_after_another_is_dry():
 def test_two_markers_on_one_swallow_give_one_swallow(tmp_path):
     made = simulated("table")
     first, second, _ = made.onsets_s
-    marks = [(at_s, "supine") for at_s in (first - 3, first + 2, second)]
+    marks = [(at_s, "supine", "wet") for at_s in (first - 3, first + 2, second)]
     write_recording(tmp_path / "a.csv", made.recording, "table", marks)
 
     study = read_study(tmp_path / "a.csv", PERFUSED)

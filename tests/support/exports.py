@@ -25,7 +25,7 @@ def simulated(layout, seed=3, supine=2, upright=1):
 
 def export(path, layout, *, marked=True, **study):
     made = simulated(layout, **study)
-    marks = [(at_s, each.position) for at_s, each in zip(made.onsets_s, made.swallows, strict=True)]
+    marks = [(at_s, each.position, "wet") for at_s, each in zip(made.onsets_s, made.swallows, strict=True)]
     write_recording(path, made.recording, layout, marks if marked else ())
     return path
 

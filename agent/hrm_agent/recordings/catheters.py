@@ -12,6 +12,8 @@ CATHETERS: dict[str, tuple[float, ...]] = {
     "solid-state-32": tuple(range(32)),
     "water-perfused-22": (*range(0, 30, 2), *range(30, 36), 40),
 }
+MANOVIEW_CHANNELS_CM: tuple[float, ...] = tuple(range(1, 36, 2))
+"""Where the 18 impedance channels of a ManoView export usually lie. The file does not say."""
 
 
 def sensor_positions(catheter: str | Sequence[float]) -> tuple[float, ...]:

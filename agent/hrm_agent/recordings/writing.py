@@ -1,5 +1,6 @@
 """Saves a recording, such as a simulated one, in the layout of a console's export."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -7,19 +8,23 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from hrm_agent.domain.pressures import Pressures
-from hrm_agent.domain.vocabulary import Position
+from hrm_agent.domain.pressures import Floats, Pressures
+from hrm_agent.domain.vocabulary import BOLUS_NAMES, Bolus, Position
 from hrm_agent.errors import HrmError
-from hrm_agent.recordings.catheters import CATHETERS
+from hrm_agent.recordings.catheters import CATHETERS, MANOVIEW_CHANNELS_CM
 
 Layout = Literal["manoview", "laborie", "table"]
 
 
 def write_recording(
-    path: Path, recording: Pressures, layout: Layout, marks: Sequence[tuple[float, Position]] = ()
+    path: Path, recording: Pressures, layout: Layout, marks: Sequence[tuple[float, Position, Bolus]] = ()
 ) -> None:
-    """`marks` gives the time and position of each wet swallow. Without them the file has no markers."""
-    events = [(at_s, f"Wet swallow {n} {position}") for n, (at_s, position) in enumerate(marks, 1)]
+    """`marks` gives the time, position and kind of each event. Without them the file has no markers."""
+    events = []
+    counts: Counter[Bolus] = Counter()
+    for at_s, position, bolus in marks:
+        counts[bolus] += 1
+        events.append((at_s, f"{BOLUS_NAMES[bolus]} {counts[bolus]} {position}"))
     write = {"manoview": _manoview, "laborie": _laborie, "table": _table}[layout]
     content = write(recording, events)
     try:
@@ -32,17 +37,29 @@ def _manoview(recording: Pressures, events: list[tuple[float, str]]) -> str:
     standard = np.array_equal(recording.sensor_positions_cm, CATHETERS["solid-state-36"])
     if not standard or recording.sample_rate_hz != 100:
         raise HrmError("A ManoView export has 36 sensors 1 cm apart at 100 Hz. Choose another layout.")
-    rows = _pressures(recording, [str(n) for n in range(1, 37)]).select(
-        _time(recording).alias("TIME:"), pl.all()
-    )
+    names = [str(n) for n in range(1, 37)]
+    rows = _columns(recording.pressure, names).select(_time(recording).alias("TIME:"), pl.all())
+    if impedance := recording.impedance:
+        if not np.array_equal(impedance.positions_cm, MANOVIEW_CHANNELS_CM):
+            raise HrmError("A ManoView export has 18 impedance channels 2 cm apart. Choose another layout.")
+        # The channels are numbered from 1 again, after an empty column.
+        numbers = names[: len(MANOVIEW_CHANNELS_CM)]
+        channels = _columns(impedance.kiloohm, [f"Z{n}" for n in numbers])
+        rows, names = rows.with_columns(gap=None).hstack(channels), [*names, "", *numbers]
+    header = "\t".join(["TIME:", *names])
+    samples = rows.write_csv(separator="\t", float_precision=2, include_header=False)
     trailer = "".join(f"{at_s:.2f}\t{text}\n" for at_s, text in events)
-    return f"{rows.write_csv(separator=chr(9), float_precision=2)}Annotations:\n{trailer}"
+    return f"{header}\n{samples}Annotations:\n{trailer}"
 
 
 def _laborie(recording: Pressures, events: list[tuple[float, str]]) -> str:
     names = [f"P{n}" for n in range(len(recording.sensor_positions_cm), 0, -1)]
     event = _event(recording, events)
-    channels = _pressures(recording, names).select(*reversed(names), Marker=event.is_not_null() * 100)
+    channels = _columns(recording.pressure, names).select(reversed(names))
+    if impedance := recording.impedance:
+        names = [f"Z{n}" for n in range(len(impedance.positions_cm), 0, -1)]
+        channels = channels.hstack(_columns(impedance.kiloohm, names).select(reversed(names)))
+    channels = channels.with_columns(Marker=event.is_not_null() * 100)
     preamble: dict[str, Sequence[float]] = {
         "Channels": [channels.width],
         "Sf": [recording.sample_rate_hz] * channels.width,
@@ -55,13 +72,16 @@ def _laborie(recording: Pressures, events: list[tuple[float, str]]) -> str:
 
 
 def _table(recording: Pressures, events: list[tuple[float, str]]) -> str:
-    rows = _pressures(recording, [f"{level_cm:g}cm" for level_cm in recording.sensor_positions_cm])
+    rows = _columns(recording.pressure, [f"{level_cm:g}cm" for level_cm in recording.sensor_positions_cm])
+    if impedance := recording.impedance:
+        names = [f"Z {level_cm:g}cm (kOhm)" for level_cm in impedance.positions_cm]
+        rows = rows.hstack(_columns(impedance.kiloohm, names))
     time = _time(recording).round(5).cast(pl.String).alias("time_s")
     return rows.select(time, pl.all(), event=_event(recording, events)).write_csv(float_precision=2)
 
 
-def _pressures(recording: Pressures, names: list[str]) -> pl.DataFrame:
-    return pl.DataFrame(recording.pressure, names, orient="row").fill_nan(None)
+def _columns(values: Floats, names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame(values, names, orient="row").fill_nan(None)
 
 
 def _time(recording: Pressures) -> pl.Expr:

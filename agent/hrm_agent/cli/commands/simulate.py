@@ -78,7 +78,9 @@ def command(
         if faults:
             raise HrmError("--fault spoils published swallows, and cannot be used with --save.")
         whole = simulator.simulate_recording(seed, diagnosis, system=system or "medtronic", **patient)
-        marks = [(at_s, each.position) for at_s, each in zip(whole.onsets_s, whole.swallows, strict=True)]
+        marks = [
+            (at_s, each.position, "wet") for at_s, each in zip(whole.onsets_s, whole.swallows, strict=True)
+        ]
         write_recording(save, whole.recording, layout, [] if no_markers else marks)
         terminal.say(f"Saved {save}: {OUTCOME_NAMES[whole.outcome]}, on {whole.system}.")
         return
