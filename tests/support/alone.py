@@ -8,8 +8,8 @@ from hrm_agent.study.reader import Reader
 
 
 def examine(swallow, moved_cm=None, bolus="wet"):
-    window = Window(swallow)
-    return reader.examine(window, survey([window])[0], bolus, moved_cm)
+    window = Window(swallow, bolus)
+    return reader.examine(window, survey([window])[0], moved_cm)
 
 
 def read_swallow(swallow, bundle, moved_cm=None):

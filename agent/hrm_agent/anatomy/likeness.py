@@ -53,7 +53,7 @@ class Difference:
 
 
 def comparable(window: Window) -> bool:
-    return not (window.unreadable or window.les_cm is None or window.falls_short)
+    return not (window.is_whole_test or window.unreadable or window.les_cm is None or window.falls_short)
 
 
 def difference(first: Sequence[Window], second: Sequence[Window]) -> Difference:

@@ -23,7 +23,7 @@ _MOST_SMOOTHING_S = 0.18
 """Any more would blur the pharynx's wave away."""
 
 
-def prepare(pressures: Pressures) -> Field:
+def prepare(pressures: Pressures, *, swallowing: bool = True) -> Field:
     positions_cm = pressures.sensor_positions_cm - pressures.sensor_positions_cm[0]
     with np.errstate(over="ignore", invalid="ignore"):
         pressure = pressures.resampled().clip(-_SENSOR_RANGE_MMHG, _SENSOR_RANGE_MMHG)
@@ -35,7 +35,7 @@ def prepare(pressures: Pressures) -> Field:
     # Most steps take a few sensors over all the time, which is quicker with each sensor's trace in one piece.
     traces = np.asfortranarray(_smoothed(pressure, float(np.median(noise_mmhg))))
     field = Field(traces, positions_cm, dropouts_s=dropouts_s)
-    broken = absent | broken_sensors(field, noise_mmhg)
+    broken = absent | broken_sensors(field, noise_mmhg, swallowing)
     if not broken.any():
         return field
     if not broken.all():

@@ -23,6 +23,8 @@ _FEWEST_QUIET_S = 3
 _BACK_AT_REST_S, _FEWEST_BEFORE_S = 15, 0.4
 """A window that ends sooner may end with the wave still above the junction, where it would pass for the
 sphincter. Even this little from before the swallow is then a better guide."""
+_STOMACH_BREATH_MMHG, _PRESSING_S = 15, 0.5
+"""A quiet breath raises the stomach by less. What raises it further takes this long to come and to go."""
 _USUAL_AND_HIGH = (0.5, 0.92)
 
 
@@ -38,15 +40,33 @@ class Rest:
 
 def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
     chest = field.below(ues_cm, CHEST_CM)
-    excess = field.pressure[:, chest] - field.floor_mmhg[chest] - _BREATH_AND_PULSE_MMHG
-    unrest = highest_near(np.maximum(excess, 0).mean(axis=1), _SETTLING_S, 0)
+    unrest = _unrest(field, chest)
     # Where nothing earlier was recorded, a swallow's first moments still show the junction at rest.
     before = (unrest[: rows(max(timing.first_s, _FEWEST_BEFORE_S))] < _QUIET_MMHG).nonzero()[0]
     unrest[during(timing.first_s, timing.onset_s + _SWALLOW_S)] = np.inf
+    cut_short = field.duration_s - timing.onset_s < _BACK_AT_REST_S and len(before) >= rows(_FEWEST_BEFORE_S)
+    return _rest(field, before if cut_short else _quietest(unrest), chest)
+
+
+def find_still_rest(field: Field, undisturbed: Array, ues_cm: float) -> Rest:
+    """For a window that is meant to hold no swallow. `undisturbed` marks the rows that indeed hold none."""
+    chest = field.below(ues_cm, CHEST_CM)
+    pressed = field.pressure[:, -1] - field.floor_mmhg[-1] > _STOMACH_BREATH_MMHG
+    still = undisturbed & ~highest_near(pressed, _PRESSING_S, _PRESSING_S)
+    return _rest(field, _quietest(np.where(still, _unrest(field, chest), np.inf)), chest)
+
+
+def _unrest(field: Field, chest: slice) -> Array:
+    excess = field.pressure[:, chest] - field.floor_mmhg[chest] - _BREATH_AND_PULSE_MMHG
+    return highest_near(np.maximum(excess, 0).mean(axis=1), _SETTLING_S, 0)
+
+
+def _quietest(unrest: Array) -> Array:
     quiet = (unrest < _QUIET_MMHG).nonzero()[0]
-    if field.duration_s - timing.onset_s < _BACK_AT_REST_S and len(before) >= rows(_FEWEST_BEFORE_S):
-        quiet = before
-    elif len(quiet) < rows(_FEWEST_QUIET_S):
-        quiet = unrest.argsort(kind="stable")[: rows(_FEWEST_QUIET_S)]
+    enough = len(quiet) >= rows(_FEWEST_QUIET_S)
+    return quiet if enough else unrest.argsort(kind="stable")[: rows(_FEWEST_QUIET_S)]
+
+
+def _rest(field: Field, quiet: Array, chest: slice) -> Rest:
     usual, high = np.quantile(field.pressure[quiet], _USUAL_AND_HIGH, axis=0, method="higher")
     return Rest(quiet, usual, high, float(np.median(usual[chest])))

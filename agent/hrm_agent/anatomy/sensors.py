@@ -27,18 +27,17 @@ _ALIKE_SHARE, _ALIKE_MMHG = 0.8, 2.5
 """Two traces move together if their difference varies less than this share of one, or than noise."""
 
 
-def broken_sensors(field: Field, noise_mmhg: Array) -> Array:
+def broken_sensors(field: Field, noise_mmhg: Array, swallowing: bool) -> Array:
     count = len(field.positions_cm)
     # A sensor at either end has its one neighbour twice.
     neighbours = np.array([[1, *range(count - 1)], [*range(1, count), count - 2]])
     noisy = noise_mmhg > _NOISY_MMHG + _NOISY_TIMES * np.median(noise_mmhg)
     above_all = field.floor_mmhg - np.median(field.floor_mmhg)
-    return np.asarray(
-        noisy
-        | _is_still(field, neighbours)
-        | _reads_low(above_all, neighbours)
-        | _reads_high(field, neighbours)
-    )
+    still = _is_still(field, neighbours)
+    if not swallowing and not still.all():
+        # The throat lies in air, and its sphincter may hold steady, until the patient swallows.
+        still &= ~np.logical_and.accumulate(still)
+    return np.asarray(noisy | still | _reads_low(above_all, neighbours) | _reads_high(field, neighbours))
 
 
 def _is_still(field: Field, neighbours: Array) -> Array:

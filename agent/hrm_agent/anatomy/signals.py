@@ -28,6 +28,10 @@ def lowest_near(values: Array, back_s: float, ahead_s: float) -> Array:
     return -highest_near(-values, back_s, ahead_s)
 
 
+def smoothed(values: Array, seconds: float) -> Array:
+    return np.asarray(ndimage.uniform_filter1d(values, rows(seconds), axis=0, mode="nearest"))
+
+
 def pulses(values: Array, reach_s: float) -> Array:
     """How far each row stands above the lowest values within `reach_s`, on both sides of it."""
     return np.asarray(values - np.maximum(lowest_near(values, reach_s, 0), lowest_near(values, 0, reach_s)))

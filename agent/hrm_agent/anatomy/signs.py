@@ -7,6 +7,7 @@ import numpy as np
 
 from hrm_agent.anatomy.field import BLOCK_S, Field
 from hrm_agent.anatomy.rest import Rest
+from hrm_agent.anatomy.signals import rows
 from hrm_agent.anatomy.throat import CHEST_CM, COUGH_TIMES, cough_mmhg
 from hrm_agent.anatomy.timing import Timing
 from hrm_agent.domain.pressures import Array
@@ -21,6 +22,7 @@ _STRONG_WAVES_SHARE = 0.75
 """A failed swallow shows nothing of where the muscle ends, so the stronger waves speak for all."""
 
 _HALF_BREATH_S = 1.5
+_LAG = round(_HALF_BREATH_S / BLOCK_S)
 _CALM_MMHG = 8
 """A sensor this far above its resting range is feeling something other than a breath."""
 _SWALLOW_S, _SWALLOW_WEIGHT = 10, 0.1
@@ -71,8 +73,20 @@ def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs
         rested_mmhg - relaxed_mmhg,
         peak_mmhg,
         peak_mmhg - rest.high_mmhg,
-        *_breathing(field, timing, rest, chest),
+        *_breathing(field, _swallowing(field, timing), rest, chest),
     )
+
+
+def read_still_signs(field: Field, rest: Rest, ues_cm: float) -> Signs:
+    """With no swallow to show what relaxes, the tone that outlasts each breath stands in for it."""
+    resting_mmhg = rest.usual_mmhg - rest.chest_mmhg
+    lasting_mmhg = np.quantile(field.pressure[rest.quiet], _RELAXED_SHARE, axis=0)
+    tone_mmhg = np.maximum(lasting_mmhg - max(lasting_mmhg[-1], rest.chest_mmhg), 0)
+    # Each row says whether the half breath that starts there is disturbed.
+    quiet = np.isin(np.arange(len(field.blocks)) * rows(BLOCK_S), rest.quiet)
+    disturbed = ~(quiet[:-_LAG] & quiet[_LAG:])[:, None]
+    breathing = _breathing(field, disturbed, rest, field.below(ues_cm, CHEST_CM))
+    return Signs(resting_mmhg, tone_mmhg, rest.high_mmhg, np.zeros_like(resting_mmhg), *breathing)
 
 
 def pooled(signs: Sequence[Signs]) -> Signs:
@@ -90,13 +104,15 @@ def pooled(signs: Sequence[Signs]) -> Signs:
     )
 
 
-def _breathing(field: Field, timing: Timing, rest: Rest, chest: slice) -> tuple[Array, Array]:
-    lag = round(_HALF_BREATH_S / BLOCK_S)
-    before, after = field.blocks[:-lag], field.blocks[lag:]
+def _swallowing(field: Field, timing: Timing) -> Array:
+    time_s = np.arange(len(field.blocks) - _LAG)[:, None] * BLOCK_S
+    return (time_s + _HALF_BREATH_S > timing.first_s) & (time_s < timing.onset_s + _SWALLOW_S)
+
+
+def _breathing(field: Field, disturbed: Array, rest: Rest, chest: slice) -> tuple[Array, Array]:
+    before, after = field.blocks[:-_LAG], field.blocks[_LAG:]
     calm = np.maximum(before, after) < rest.high_mmhg + _CALM_MMHG
     calm &= (~calm[:, chest]).sum(axis=1, keepdims=True) <= 1
-    time_s = np.arange(len(before))[:, None] * BLOCK_S
-    swallowing = (time_s + _HALF_BREATH_S > timing.first_s) & (time_s < timing.onset_s + _SWALLOW_S)
     breaths = np.median((after - before)[:, chest], axis=1, keepdims=True)
-    weights = calm * np.where(swallowing, _SWALLOW_WEIGHT, 1) * breaths
+    weights = calm * np.where(disturbed, _SWALLOW_WEIGHT, 1) * breaths
     return (weights * (after - before)).sum(axis=0), (weights * breaths).sum(axis=0)

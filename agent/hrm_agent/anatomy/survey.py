@@ -43,11 +43,43 @@ def survey(windows: Sequence[Window]) -> list[Placement | None]:
             alike[window.field.positions_cm.tobytes(), window.falls_short].append(window)
     placements: dict[Window, Placement] = {}
     for same_catheter in alike.values():
-        for same_throat in _part(same_catheter, lambda window: window.ues_cm):
-            # The upper sphincter cannot show a move that takes it off the top of the catheter.
-            for group in _part(same_throat, lambda window: window.les_cm):
-                placements |= dict.fromkeys(group, _place(group))
+        groups = [
+            (group, _place(group)) for group in _groups([w for w in same_catheter if not w.is_whole_test])
+        ]
+        # Single swallows show the landmarks best, so a whole test takes theirs and changes none of them.
+        tests = {window: _borrowed(window, groups) for window in same_catheter if window.is_whole_test}
+        placements |= {window: placement for window, placement in tests.items() if placement}
+        groups += [(group, _place(group)) for group in _groups([w for w in tests if not tests[w]])]
+        placements |= {window: placement for group, placement in groups for window in group}
     return [placements.get(window) for window in windows]
+
+
+def _groups(windows: _Group) -> list[_Group]:
+    """One for each place in which the catheter lay."""
+    throats = _part(windows, lambda window: window.ues_cm) if windows else []
+    # The upper sphincter cannot show a move that takes it off the top of the catheter.
+    return [group for same_throat in throats for group in _part(same_throat, lambda window: window.les_cm)]
+
+
+def _borrowed(test: Window, groups: Sequence[tuple[_Group, Placement]]) -> Placement | None:
+    """The placement of the swallows that rest most like the test, unless the catheter has moved since."""
+    z, own = test.field.positions_cm, _tone([test])
+    stayed = []
+    for group, placement in groups:
+        theirs, shift_cm = _tone(group), test.ues_cm - placement.ues_cm
+        if placement.landmarks and (abs(shift_cm) < MOVED_CM or not _fits_shifted(z, theirs, own, shift_cm)):
+            stayed.append((float(np.abs(own - theirs).sum()), str(placement), placement))
+    return min(stayed, key=lambda each: each[:2])[2] if stayed else None
+
+
+def _tone(group: _Group) -> Array:
+    """A long drink keeps the sphincters open for most of its window, so its quiet rows are taken."""
+    events = [window.is_whole_test and window.event(window.ues_cm) for window in group]
+    usual = [
+        (event.rest if event else window.field).usual_mmhg
+        for event, window in zip(events, group, strict=True)
+    ]
+    return np.asarray(np.minimum(np.median(usual, axis=0), _HIGHEST_TONE_MMHG))
 
 
 def _place(group: _Group) -> Placement:
@@ -86,10 +118,12 @@ def _clusters(levels_cm: list[float]) -> list[list[float]]:
 
 
 def _has_moved(before: _Group, after: _Group, shift_cm: float) -> bool:
-    """Whether the two look more alike with one of them shifted than as they lie."""
-    z = before[0].field.positions_cm
+    return _fits_shifted(before[0].field.positions_cm, _outline(before), _outline(after), shift_cm)
+
+
+def _fits_shifted(z: Array, first: Array, second: Array, shift_cm: float) -> bool:
+    """Whether two outlines look more alike with one of them shifted than as they lie."""
     shared = z[(z + shift_cm >= 0) & (z + shift_cm <= z[-1])]
-    first, second = _outline(before), _outline(after)
 
     def unlikeness(by_cm: float) -> float:
         return float(np.abs(np.interp(shared, z, first) - np.interp(shared + by_cm, z, second)).sum())

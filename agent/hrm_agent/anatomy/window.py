@@ -1,6 +1,5 @@
 """The pressures of one event, and what can be found in them without the rest of the study."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -8,57 +7,33 @@ import numpy as np
 
 from hrm_agent.anatomy.catheter import is_curled, is_reversed, tip_is_squeezed
 from hrm_agent.anatomy.diaphragm import IN_ABDOMEN, IN_CHEST
-from hrm_agent.anatomy.field import Field
+from hrm_agent.anatomy.event import SHORTEST_READABLE_S, Event, Stillness
 from hrm_agent.anatomy.les import WAVE_MMHG
 from hrm_agent.anatomy.preparing import prepare
-from hrm_agent.anatomy.rest import Rest, find_rest
 from hrm_agent.anatomy.settling import settle_landmarks
-from hrm_agent.anatomy.signs import Signs, read_signs
+from hrm_agent.anatomy.signs import Signs
 from hrm_agent.anatomy.swallows import find_swallows
-from hrm_agent.anatomy.timing import Timing, time_zero
+from hrm_agent.anatomy.timing import Timing, find_run, time_zero
 from hrm_agent.anatomy.ues import find_ues
 from hrm_agent.anatomy.vitals import Vitals, read_vitals, steps_like_cmh2o
 from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS, STILL_TESTS, Bolus
 
 Unreadable = Literal["brief", "flat", "broken", "reversed"]
 
-_SHORTEST_READABLE_S = 3
-"""No wave has left the striated muscle by then."""
 _MOST_BROKEN_SHARE = 0.2
 _SAME_UES_CM = 1.5
 """The sphincter is twice this long, so a level this near its middle shows the same swallows."""
 
 
-@dataclass(frozen=True, eq=False)
-class Event:
-    """A window whose time zero has been found."""
-
-    field: Field
-    ues_cm: float
-    timing: Timing
-
-    @property
-    def recorded_after_s(self) -> float:
-        return self.field.duration_s - self.timing.onset_s
-
-    @property
-    def readable(self) -> bool:
-        return self.recorded_after_s >= _SHORTEST_READABLE_S
-
-    @cached_property
-    def rest(self) -> Rest:
-        return find_rest(self.field, self.timing, self.ues_cm)
-
-    @cached_property
-    def signs(self) -> Signs:
-        return read_signs(self.field, self.timing, self.rest, self.ues_cm)
-
-
 class Window:
     """It keeps what it finds, since a study asks again whenever another event comes."""
 
-    def __init__(self, pressures: Pressures) -> None:
-        self.field, self.mark_s = prepare(pressures), pressures.onset_s
+    def __init__(self, pressures: Pressures, bolus: Bolus = "wet") -> None:
+        self.bolus, self.mark_s = bolus, pressures.onset_s
+        self.is_whole_test = bolus not in SINGLE_SWALLOWS
+        self.field = prepare(pressures, swallowing=bolus not in STILL_TESTS)
+        self.impedance = None if self.is_whole_test else pressures.resampled_impedance()
         self.steps_like_cmh2o = steps_like_cmh2o(pressures.pressure)
         self._events: dict[float, Event | None] = {}
 
@@ -66,7 +41,7 @@ class Window:
     def unreadable(self) -> Unreadable | None:
         field = self.field
         sensors, broken = len(field.positions_cm), len(field.broken_cm)
-        if field.duration_s < _SHORTEST_READABLE_S:
+        if field.duration_s < SHORTEST_READABLE_S:
             return "brief"
         if broken == sensors or np.median(field.swing_mmhg) == 0:
             return "flat"
@@ -95,13 +70,15 @@ class Window:
         # A tip that breathes with the abdomen has not doubled back.
         curled = tip_follows > IN_ABDOMEN and is_curled(self.field)
         in_chest = tip_follows > IN_CHEST or self._signs.wave_mmhg[-1] > WAVE_MMHG
-        return curled or tip_is_squeezed(self.field) or (self.les_cm is None and in_chest)
+        squeezed = self.bolus != "leg_raise" and tip_is_squeezed(self.field)
+        return curled or squeezed or (self.les_cm is None and in_chest)
 
     @cached_property
     def vitals(self) -> Vitals | None:
         """None where nothing moves. In a wrong unit most sensors seem broken, so that is no bar."""
         still = self.unreadable in ("brief", "reversed") or not self.field.swing_mmhg.any()
-        return None if still else read_vitals(self.field, self.ues_cm)
+        # What is usual is known only for single swallows.
+        return None if still or self.is_whole_test else read_vitals(self.field, self.ues_cm)
 
     @property
     def shows_a_swallow(self) -> bool:
@@ -117,6 +94,16 @@ class Window:
         if abs(ues_cm - self.ues_cm) <= _SAME_UES_CM:
             ues_cm = self.ues_cm
         if ues_cm not in self._events:
-            timing = time_zero(find_swallows(self.field, ues_cm, expected=True), self.mark_s)
-            self._events[ues_cm] = Event(self.field, ues_cm, timing) if timing else None
+            self._events[ues_cm] = self._find(ues_cm)
         return self._events[ues_cm]
+
+    def _find(self, ues_cm: float) -> Event | None:
+        still = self.bolus in STILL_TESTS
+        swallows_s = find_swallows(self.field, ues_cm, expected=not still)
+        if still:
+            return Stillness(self.field, ues_cm, Timing(self.mark_s or 0), tuple(swallows_s))
+        if self.is_whole_test:
+            timing = find_run(swallows_s, self.mark_s, drinking=self.bolus == "rdc")
+        else:
+            timing = time_zero(swallows_s, self.mark_s)
+        return Event(self.field, ues_cm, timing) if timing else None

@@ -11,14 +11,13 @@ from hrm_agent.chicago.tally import Observed, Tally
 from hrm_agent.chicago.v3 import classify_v3
 from hrm_agent.chicago.v4 import classify_v4
 from hrm_agent.domain.findings import Measured
-from hrm_agent.domain.vocabulary import Outcome, SwallowType
+from hrm_agent.domain.vocabulary import OBSTRUCTED, Outcome, SwallowType
 
 _CONTRACTION_S_CM = 35
 """A usual contraction is above the contour over this much time x length, so 1 mmHg adds this to its DCI."""
 _ERRORS = sorted(product((0, -1, 1), repeat=3), key=lambda signs: sum(map(abs, signs)))
 """The ways in which the DCI, the latency and the break can be off. Those of one measure come first."""
 _MADE_BY_DRY_SWALLOWS = {"ineffective", "fragmented", "absent_contractility"}
-_OBSTRUCTED = ("achalasia_1", "achalasia_2", "achalasia_3", "egjoo")
 _INEFFECTIVE = ("failed", "weak", "fragmented")
 
 
@@ -97,7 +96,7 @@ class Margins:
             return None
         for kind, at in sorted({seen.type: at for at, seen in enumerate(self._first)}.items()):
             outcome = self._other(self._first[:at] + self._first[at + 1 :], self._second)
-            if outcome and outcome in _OBSTRUCTED:
+            if outcome and outcome in OBSTRUCTED:
                 return Turn(f"one {kind} swallow fewer", outcome)
         return None
 

@@ -59,6 +59,7 @@ STRAIN_MMHG = 15
 
 # The further tests.
 BASELINE_S = 30
+BASELINE_BREATHS = 3
 HERNIA_CM, LARGE_HERNIA_CM = 1, 2
 """The junction is of type 2 from the first distance between sphincter and diaphragm, and 3 past the other."""
 WEAK_JUNCTION_MMHG_CM = 25

@@ -1,5 +1,7 @@
 """Plays a simulated study through a console."""
 
+from collections import Counter
+
 from hrm_agent.console.client import Console
 from hrm_agent.contract import wire
 from hrm_agent.contract.messages import Diagnosis, Rejected
@@ -15,13 +17,19 @@ def play(
     terminal.say(
         f"Study {study_id}: a simulated patient with {OUTCOME_NAMES[study.outcome]}, on {study.system}."
     )
-    for number, each in enumerate(study.swallows, 1):
-        console.pause(pause_s if number > 1 else 0)
-        answer = console.send(wire.receive(study_id, str(number), each.swallow, each.position))
+    swallow_ids: list[str] = []
+    sent: Counter[str] = Counter()
+    for each in study.events:
+        console.pause(pause_s if swallow_ids else 0)
+        sent[each.bolus] += 1
+        swallow_ids.append(str(sent["wet"]) if each.bolus == "wet" else f"{each.bolus}-{sent[each.bolus]}")
+        answer = console.send(
+            wire.receive(study_id, swallow_ids[-1], each.swallow, each.position, each.bolus)
+        )
         if isinstance(answer, Rejected):
-            raise HrmError(f"The agent refused swallow {number}. {answer.message}")
+            raise HrmError(f"The agent refused swallow {swallow_ids[-1]}. {answer.message}")
     if finish:
-        console.command(study_id, "finish", swallow_ids=list(range(1, len(study.swallows) + 1)))
+        console.command(study_id, "finish", swallow_ids=swallow_ids)
     diagnosis = console.diagnosis(study_id)
     if diagnosis:
         terminal.show_diagnosis(diagnosis)

@@ -32,6 +32,8 @@ Outcome = Literal[
 POSITIONS: tuple[Position, ...] = get_args(Position)
 SINGLE_SWALLOWS: tuple[Bolus, ...] = ("wet", "dry", "solid")
 """Any other bolus is a whole test, which fills a window of its own."""
+STILL_TESTS: tuple[Bolus, ...] = ("rest", "leg_raise")
+"""The patient does not swallow during these."""
 FURTHER_STEPS: tuple[FurtherStep, ...] = get_args(FurtherStep)
 SYMPTOMS: tuple[Symptom, ...] = get_args(Symptom)
 SYSTEMS: tuple[System, ...] = get_args(System)
@@ -39,6 +41,7 @@ SWALLOW_TYPES: tuple[SwallowType, ...] = get_args(SwallowType)
 PRESSURIZATIONS: tuple[Pressurization, ...] = get_args(Pressurization)
 LABELS: tuple[Label, ...] = get_args(Label)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+OBSTRUCTED: tuple[Outcome, ...] = ("achalasia_1", "achalasia_2", "achalasia_3", "egjoo")
 
 BOLUS_NAMES: dict[Bolus, str] = {
     "wet": "Wet swallow",

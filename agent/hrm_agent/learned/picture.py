@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.signals import rows
-from hrm_agent.anatomy.window import Event
 from hrm_agent.domain.pressures import Floats, interpolation
 
 Picture = NDArray[np.int8]

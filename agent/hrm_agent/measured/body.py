@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.landmarks import Landmarks
 from hrm_agent.anatomy.signals import during
-from hrm_agent.anatomy.window import Event
+from hrm_agent.anatomy.timing import Timing
 from hrm_agent.chicago.thresholds import STRAIN_MMHG
 from hrm_agent.domain.pressures import Array
 from hrm_agent.measured.strain import strain_mmhg
@@ -41,10 +42,16 @@ class Body:
         return np.asarray(self.pressure[:, self.lumen] - offsets_mmhg)
 
 
-def body_of(event: Event, marks: Landmarks) -> Body:
-    field, timing, rest = event.field, event.timing, event.rest
+def swallow_span(timing: Timing) -> slice:
+    """The rows in which the pressures are this swallow's doing."""
     end_s = min(timing.onset_s + _LONGEST_SWALLOW_S, (timing.next_s or np.inf) + _STRIATED_S)
-    time, span = during(timing.onset_s, end_s), field.between(marks.ues, marks.les_top + _PAST_LES_TOP_CM)
+    return during(timing.onset_s, end_s)
+
+
+def body_of(event: Event, marks: Landmarks, time: slice | None = None) -> Body:
+    """`time` gives other rows than the swallow's own."""
+    field, rest, time = event.field, event.rest, time or swallow_span(event.timing)
+    span = field.between(marks.ues, marks.les_top + _PAST_LES_TOP_CM)
     z = field.positions_cm[span]
     clear = np.flatnonzero((z >= marks.ues + _CLEAR_OF_UES_CM) & (z <= marks.les_top - _CLEAR_OF_LES_CM))
     return Body(

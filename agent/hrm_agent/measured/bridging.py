@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.landmarks import Landmarks
-from hrm_agent.anatomy.window import Event
 from hrm_agent.chicago.thresholds import SHORTEST_AFTER_S
 from hrm_agent.domain.notes import Note
 
@@ -17,10 +17,12 @@ _HIDING_BRIDGE_CM, _HIDING_REACH_CM = 3.5, 4
 """A gap this wide, this near above the junction that was found, could hide the true sphincter."""
 
 
-def check_sensors(event: Event, marks: Landmarks) -> list[Note]:
+def check_sensors(event: Event, marks: Landmarks, span_s: tuple[float, float] | None = None) -> list[Note]:
+    """`span_s` is the time that is measured, where that is not one swallow's."""
     field, onset_s = event.field, event.timing.onset_s
+    from_s, until_s = span_s or (onset_s, onset_s + SHORTEST_AFTER_S)
     for start_s, end_s in field.dropouts_s:
-        if start_s < onset_s + SHORTEST_AFTER_S and end_s > onset_s:
+        if start_s < until_s and end_s > from_s:
             return [sensors_failed(f"The catheter gave no samples for {end_s - start_s:.1f} s")]
     if not field.broken_cm:
         return []

@@ -44,10 +44,13 @@ class Contraction:
     dci: float
 
 
-def find_contraction(body: Body, fluid: Fluid, marks: Landmarks, junction_closed: bool) -> Contraction:
+def find_contraction(
+    body: Body, fluid: Fluid, marks: Landmarks, junction_closed: bool, *, throughout: bool = False
+) -> Contraction:
+    """`throughout` takes all that the muscle does in the body's rows, and not one swallow's wave."""
     muscle_mmhg = np.where(_is_muscle(body, fluid), body.pressure, np.float32(CONTOUR_MMHG))
     excess = (muscle_mmhg - CONTOUR_MMHG) * _lengths_cm(body.positions_cm, marks)
-    first, last = _own_rows(excess.sum(axis=1))
+    first, last = (0, len(excess)) if throughout else _own_rows(excess.sum(axis=1))
     by_sensor = excess[first:last].sum(axis=0) / RATE_HZ
     dci = float(by_sensor.sum())
     above_lift = float(by_sensor[body.positions_cm < marks.les_top - LONGEST_LIFT_CM].sum())

@@ -1,13 +1,18 @@
 """The pressure across the junction, at rest and as it relaxes."""
 
-from typing import NamedTuple
+import math
+from functools import cached_property
 
 import numpy as np
 
+from hrm_agent.anatomy.event import Event
+from hrm_agent.anatomy.field import BLOCK_S
 from hrm_agent.anatomy.landmarks import Landmarks
-from hrm_agent.anatomy.signals import during, rows
-from hrm_agent.anatomy.window import Event
+from hrm_agent.anatomy.signals import during, rows, smoothed
+from hrm_agent.anatomy.throat import CHEST_CM
+from hrm_agent.chicago.further import junction_type
 from hrm_agent.chicago.thresholds import IRP_LOWEST_S, IRP_WINDOW_S
+from hrm_agent.domain.further import Junction
 from hrm_agent.domain.pressures import Array
 
 LONGEST_LIFT_CM = 5
@@ -18,34 +23,80 @@ _LEFT_SHARE = 0.6
 """The sphincter has left the sleeve once that reads under this share of it."""
 _STOMACH_CM = (0, 6)
 """The median over this span below the gastric landmark keeps one offset sensor from deciding the IRP."""
+_BREATHED_OUT_SHARE = 0.2
+"""This share of the time, in which the lungs are emptiest, is the end of expiration."""
 
 
-class JunctionPressures(NamedTuple):
-    """Both are above the stomach's."""
+class Sleeve:
+    """The sensors across the junction of a catheter that has crossed it, read against the stomach."""
 
-    irp_mmhg: float | None = None
-    resting_mmhg: float | None = None
+    def __init__(self, event: Event, span_cm: tuple[float, float], gastric_cm: float) -> None:
+        self._event, self._span_cm = event, span_cm
+        field = event.field
+        self.gastric_mmhg = np.median(field.pressure[:, field.below(gastric_cm, _STOMACH_CM)], axis=1)
+        self._highest_mmhg = field.pressure[:, field.between(*span_cm)].max(axis=1) - self.gastric_mmhg
 
-    @property
-    def closed(self) -> bool:
-        return self.irp_mmhg is not None and self.irp_mmhg > _CLOSED_MMHG
+    @classmethod
+    def of(cls, event: Event, marks: Landmarks) -> Sleeve | None:
+        span_cm = marks.sleeve_cm
+        return None if span_cm is None or marks.gastric is None else cls(event, span_cm, marks.gastric)
+
+    def mean_mmhg(self, time: Array) -> float:
+        return float(self._highest_mmhg[time].mean())
+
+    def end_expiratory_mmhg(self, time: Array) -> float:
+        breath_mmhg = self.breath_mmhg[time]
+        out = breath_mmhg.argsort(kind="stable")[: math.ceil(_BREATHED_OUT_SHARE * len(breath_mmhg))]
+        return float(self._highest_mmhg[time][out].mean())
+
+    def integral_mmhg_cm(self, time: Array) -> float:
+        """The pressure above the stomach's, summed along the junction, as a mean over these rows."""
+        field = self._event.field
+        z = field.positions_cm
+        edges_cm = np.concatenate((z[:1], (z[1:] + z[:-1]) / 2, z[-1:])).clip(*self._span_cm)
+        above_mmhg = np.maximum(field.pressure[time] - self.gastric_mmhg[time, None], 0)
+        return float(above_mmhg.mean(axis=0) @ np.diff(edges_cm))
+
+    @cached_property
+    def breath_mmhg(self) -> Array:
+        """A breath in raises the stomach and lowers the chest, so it widens the gap between them."""
+        field = self._event.field
+        chest_mmhg = field.pressure[:, field.below(self._event.ues_cm, CHEST_CM)].mean(axis=1)
+        return smoothed(self.gastric_mmhg - chest_mmhg, BLOCK_S)
+
+    def irp_mmhg(self, start_s: float, length_s: float = IRP_WINDOW_S) -> float | None:
+        """None where under IRP_WINDOW_S was recorded."""
+        field, rest, window = self._event.field, self._event.rest, during(start_s, start_s + length_s)
+        if rows(start_s + IRP_WINDOW_S) > len(field.pressure):
+            return None
+        above = field.below(self._span_cm[0], (-LONGEST_LIFT_CM, 0))
+        risen = (field.pressure[window, above] - rest.usual_mmhg[above]).max(axis=1)
+        lifted = risen + rest.chest_mmhg - self.gastric_mmhg[window]
+        across = _following_the_lift(self._highest_mmhg[window], lifted, self.mean_mmhg(rest.quiet))
+        return float(np.sort(across)[: rows(IRP_LOWEST_S)].mean())
 
 
-def measure_junction(event: Event, marks: Landmarks) -> JunctionPressures:
-    field, rest, sleeve = event.field, event.rest, marks.sleeve_cm
-    if sleeve is None or marks.gastric is None:
-        return JunctionPressures()
-    gastric = np.median(field.pressure[:, field.below(marks.gastric, _STOMACH_CM)], axis=1)
-    sleeved = field.pressure[:, field.between(*sleeve)].max(axis=1) - gastric
-    resting_mmhg = float(sleeved[rest.quiet].mean())
-    window = during(event.timing.onset_s, event.timing.onset_s + IRP_WINDOW_S)
-    if window.stop > len(sleeved):
-        return JunctionPressures(None, resting_mmhg)
+def is_closed(irp_mmhg: float | None) -> bool:
+    return irp_mmhg is not None and irp_mmhg > _CLOSED_MMHG
 
-    above = field.below(sleeve[0], (-LONGEST_LIFT_CM, 0))
-    lifted = (field.pressure[:, above] - rest.usual_mmhg[above]).max(axis=1) + rest.chest_mmhg - gastric
-    across = _following_the_lift(sleeved[window], lifted[window], resting_mmhg)
-    return JunctionPressures(float(np.sort(across)[: rows(IRP_LOWEST_S)].mean()), resting_mmhg)
+
+def junction_at_rest(sleeve: Sleeve | None, marks: Landmarks, time: Array) -> Junction:
+    """Over these rows."""
+    if sleeve is None:
+        return Junction()
+    hernia_cm = rounded(marks.hernia_cm)
+    return Junction(
+        type=junction_type(hernia_cm),
+        hernia_cm=hernia_cm,
+        end_expiratory_mmhg=rounded(sleeve.end_expiratory_mmhg(time)),
+        mean_mmhg=rounded(sleeve.mean_mmhg(time)),
+        contractile_integral_mmhg_cm=rounded(sleeve.integral_mmhg_cm(time)),
+    )
+
+
+def rounded(value: float | None) -> float | None:
+    """As it is published."""
+    return None if value is None else round(value, 1)
 
 
 def _following_the_lift(sleeved: Array, lifted: Array, resting_mmhg: float) -> Array:

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from hrm_agent.anatomy.event import Event, Stillness
 from hrm_agent.anatomy.landmarks import Landmarks
-from hrm_agent.anatomy.window import Event
-from hrm_agent.domain.pressures import Array
+from hrm_agent.chicago.thresholds import STRAIN_MMHG
+from hrm_agent.domain.pressures import RATE_HZ, Array
+from hrm_agent.measured.junction import rounded
 
 _CLEAR_OF_UES_CM, _CLEAR_OF_LES_CM = 4, 2
 """A sphincter that relaxes would hide the rise."""
@@ -19,3 +21,10 @@ def strain_mmhg(event: Event, marks: Landmarks) -> Array:
     body = field.between(marks.ues + _CLEAR_OF_UES_CM, marks.les_top - _CLEAR_OF_LES_CM)
     rise = field.pressure - event.rest.usual_mmhg
     return np.asarray(np.minimum(rise[:, stomach].min(axis=1), rise[:, body].min(axis=1)))
+
+
+def stirred_s(event: Event, marks: Landmarks) -> float | None:
+    """When the patient last swallowed, coughed or strained."""
+    strained = np.flatnonzero(strain_mmhg(event, marks) > STRAIN_MMHG)[-1:] / RATE_HZ
+    swallows_s = event.swallows_s if isinstance(event, Stillness) else [event.timing.last_s or 0]
+    return rounded(max([*swallows_s, *strained.tolist()], default=None))

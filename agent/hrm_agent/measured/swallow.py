@@ -1,22 +1,24 @@
 """The Chicago measurements of a single swallow, given its time zero and its landmarks."""
 
+from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.landmarks import Landmarks
-from hrm_agent.anatomy.window import Event
 from hrm_agent.chicago.swallow_types import swallow_type
 from hrm_agent.chicago.thresholds import FAILED_DCI, RAISED_BOLUS_MMHG
 from hrm_agent.domain.findings import Measured
 from hrm_agent.measured.body import body_of
 from hrm_agent.measured.contraction import find_contraction, longest_break_cm
 from hrm_agent.measured.fluid import Fluid, find_fluid
-from hrm_agent.measured.junction import measure_junction
+from hrm_agent.measured.junction import Sleeve, is_closed, junction_at_rest, rounded
 from hrm_agent.measured.latency import find_deceleration
 
 
 def measure_swallow(event: Event, marks: Landmarks, fluid: Fluid | None = None) -> Measured:
     """Only the simulator knows the `fluid` beforehand."""
-    junction, body = measure_junction(event, marks), body_of(event, marks)
-    fluid = fluid or find_fluid(body, junction.closed)
-    contraction = find_contraction(body, fluid, marks, junction.closed)
+    across, body = Sleeve.of(event, marks), body_of(event, marks)
+    irp_mmhg = across.irp_mmhg(event.timing.onset_s) if across else None
+    resting = junction_at_rest(across, marks, event.rest.quiet)
+    fluid = fluid or find_fluid(body, is_closed(irp_mmhg))
+    contraction = find_contraction(body, fluid, marks, is_closed(irp_mmhg))
 
     # The type follows from the numbers as they are published, so that the two never disagree.
     dci = round(contraction.dci)
@@ -31,7 +33,7 @@ def measure_swallow(event: Event, marks: Landmarks, fluid: Fluid | None = None) 
     return Measured(
         type=swallow_type(dci, dl_s, break_cm),
         pressurization=fluid.pressurization(contracts),
-        irp_mmhg=_rounded(junction.irp_mmhg),
+        irp_mmhg=rounded(irp_mmhg),
         dci=dci,
         dl_s=dl_s,
         break_cm=break_cm,
@@ -40,10 +42,8 @@ def measure_swallow(event: Event, marks: Landmarks, fluid: Fluid | None = None) 
         deceleration_cm=round(slows.level_cm, 1) if slows else None,
         sleeve_cm=sleeve and (round(sleeve[0], 1), round(sleeve[1], 1)),
         raised_bolus_pressure=fluid.highest_mmhg >= RAISED_BOLUS_MMHG,
-        resting_junction_mmhg=_rounded(junction.resting_mmhg),
-        hernia_cm=_rounded(marks.hernia_cm),
+        resting_junction_mmhg=resting.mean_mmhg,
+        hernia_cm=resting.hernia_cm,
+        end_expiratory_mmhg=resting.end_expiratory_mmhg,
+        contractile_integral_mmhg_cm=resting.contractile_integral_mmhg_cm,
     )
-
-
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 1)

@@ -60,10 +60,15 @@ class Catheter:
 
     def record(self, rng: Generator, pressure: Floats, from_hz: float, to_hz: float) -> Floats:
         """The pressures at the console's rate, with noise."""
-        if to_hz != from_hz:
-            place = (np.arange(int(len(pressure) * to_hz / from_hz)) + 0.5) * from_hz / to_hz - 0.5
-            before = np.clip(place.astype(int), 0, len(pressure) - 2)
-            share = np.clip(place - before, 0, 1).astype(np.float32)[:, None]
-            pressure = pressure[before] * (1 - share) + pressure[before + 1] * share
+        pressure = at_rate(pressure, from_hz, to_hz)
         noisy = pressure + np.float32(self.noise_mmhg) * rng.standard_normal(pressure.shape, np.float32)
         return np.asarray(np.round(noisy, 0 if self.whole_numbers else 1), np.float32)
+
+
+def at_rate(values: Floats, from_hz: float, to_hz: float) -> Floats:
+    if to_hz == from_hz:
+        return values
+    place = (np.arange(int(len(values) * to_hz / from_hz)) + 0.5) * from_hz / to_hz - 0.5
+    before = np.clip(place.astype(int), 0, len(values) - 2)
+    share = np.clip(place - before, 0, 1).astype(np.float32)[:, None]
+    return np.asarray(values[before] * (1 - share) + values[before + 1] * share)

@@ -35,6 +35,10 @@ class Effort:
     """Coughs and strains: middle, width and pressure."""
     belches: tuple[tuple[float, float], ...] = ()
     """When the upper sphincter lets each go or clamps on it, and how far its gas raises the body."""
+    filling: tuple[float, float, float] | None = None
+    """A drink that the junction holds back: when it starts and ends, and how far it raises the body."""
+    leg_raise: tuple[float, float, float] | None = None
+    """How long it lasts from time zero, and how far it raises the stomach and the esophagus."""
 
 
 def draw_effort(rng: Generator, patient: Patient, position: Position) -> Effort:

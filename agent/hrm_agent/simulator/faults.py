@@ -48,7 +48,8 @@ def spoil_recording(rng: Generator, swallow: Pressures, onset_s: float, fault: F
     sensors = pressure.shape[1]
     match fault:
         case "too_short":
-            pressure = pressure[: int((onset_s + rng.uniform(4, 11)) * swallow.sample_rate_hz)]
+            until = int((onset_s + rng.uniform(4, 11)) * swallow.sample_rate_hz)
+            return replace(swallow.part(0, until), onset_s=swallow.onset_s)
         case "sensor_order":
             pressure = pressure[:, ::-1]
         case "sensor_repaired" | "sensors_failed":

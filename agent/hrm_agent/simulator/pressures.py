@@ -36,6 +36,8 @@ class Rendered(NamedTuple):
     """The true pressures, before the catheter adds its errors."""
     in_bolus: Array
     """Where the sensors lie in fluid that the contraction has yet to reach."""
+    wave: Array
+    """The contraction alone."""
 
 
 def render(
@@ -73,6 +75,10 @@ def render(
             source = np.arange(len(t)) - round(effort.other_wave_s / float(t[1, 0] - t[0, 0]))
             other = wave[source.clip(0, len(t) - 1)] * step(z - anatomy.transition_cm, 1)
             wave = np.maximum(wave, rng.uniform(0.4, 1) * other * (source < len(t))[:, None])
+    if effort.filling:
+        start_s, end_s, mmhg = effort.filling
+        filled = step(t - start_s - 3, 1.5) * step(end_s + 3 - t, 1.5)
+        field = np.maximum(field, in_body * filled * mmhg + (1 - in_body * filled) * field)
     # A wall that has closed on the catheter shields it from the bolus, in part.
     excess = np.maximum(field - rest.chest_mmhg, 0) * (rng.uniform(0.5, 1) * in_body)
     field += wave - np.minimum(wave, excess)
@@ -89,9 +95,13 @@ def render(
     for at_s, width_s, mmhg in effort.coughs:
         reach = 0.1 + 0.9 * below_ues + bell(z - anatomy.ues_cm, anatomy.ues_width_cm)
         field += mmhg * bell(t - at_s, width_s) * reach * (1 + 0.08 * wander(rng, z, 8))
+    if effort.leg_raise:
+        length_s, stomach_mmhg, esophagus_mmhg = effort.leg_raise
+        raised = step(t - 0.3, 0.3) * step(length_s + 0.3 - t, 0.3)
+        field += raised * (in_abdomen * stomach_mmhg + below_ues * (1 - in_abdomen) * esophagus_mmhg)
     for at_s, mmhg in effort.belches:
         field = np.maximum(field, field + in_body * (chest + mmhg - field) * bell(t - at_s + 0.5, 0.8))
-    return Rendered(np.asarray(field, np.float32), in_bolus)
+    return Rendered(np.asarray(field, np.float32), in_bolus, wave)
 
 
 def _open(t: Array, until_s: float) -> Array:

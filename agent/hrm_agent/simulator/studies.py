@@ -1,27 +1,23 @@
 """Whole simulated studies, labelled from the pressures that they turned out to have."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.chicago.tally import Tally
 from hrm_agent.chicago.v3 import classify_v3
-from hrm_agent.domain.findings import Measured
-from hrm_agent.domain.notes import SPOILING, Fault
+from hrm_agent.domain.notes import SPOILING, Fault, TestFault
 from hrm_agent.domain.pressures import Floats, Pressures
-from hrm_agent.domain.vocabulary import MERGED, Label, Outcome, Position, System
+from hrm_agent.domain.vocabulary import MERGED, Bolus, FurtherStep, Label, Outcome, Position, System
 from hrm_agent.errors import HrmError
 from hrm_agent.simulator.catheter import STANDARD_CM, Catheter
-from hrm_agent.simulator.effort import draw_belch, draw_cough, draw_effort
-from hrm_agent.simulator.faults import sensor_levels, spoil_effort, spoil_recording
-from hrm_agent.simulator.patient import Patient, draw_patient
-from hrm_agent.simulator.pressures import render
-from hrm_agent.simulator.truth import true_measures
+from hrm_agent.simulator.further import SimulatedTest, with_further_tests
+from hrm_agent.simulator.patient import draw_patient
+from hrm_agent.simulator.sitting import SimulatedSwallow, Sitting
 
 # The case mix of Kou et al. (2022). Its merged classes are shared out between their two outcomes.
 CASE_MIX: dict[Outcome, float] = {
@@ -36,19 +32,7 @@ CASE_MIX: dict[Outcome, float] = {
     "achalasia_1": 0.04,
     "hypercontractile": 0.02,
 }
-RENDER_HZ = 20
-BEFORE_S = 4
-AFTER_S = 20
 _TRIES = 200
-
-
-@dataclass(frozen=True)
-class SimulatedSwallow:
-    swallow: Pressures
-    position: Position
-    truth: Measured
-    """With the known landmarks and bolus, after offsets and spacing but before noise and faults."""
-    fault: Fault | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +41,9 @@ class SimulatedStudy:
     outcome: Outcome
     """By Chicago 3.0, from the true measurements of the supine swallows that count."""
     swallows: list[SimulatedSwallow]
+    """The wet ones."""
+    events: list[SimulatedSwallow | SimulatedTest]
+    """Those and the further tests, in the order of the protocol."""
 
     @property
     def label(self) -> Label:
@@ -66,7 +53,13 @@ class SimulatedStudy:
 @dataclass(frozen=True)
 class SimulatedRecording(SimulatedStudy):
     recording: Pressures
-    onsets_s: list[float]
+    marks: list[tuple[float, Position, Bolus]]
+    """When each event starts."""
+
+    @property
+    def onsets_s(self) -> list[float]:
+        """Of the wet swallows."""
+        return [at_s for at_s, _, bolus in self.marks if bolus == "wet"]
 
 
 def simulate_study(
@@ -82,11 +75,17 @@ def simulate_study(
     noise_mmhg: float | None = None,
     spacious: bool = False,
     disturbances: bool = False,
+    tests: Collection[FurtherStep] = (),
+    test_faults: Mapping[FurtherStep, TestFault] | None = None,
+    impedance: bool = False,
 ) -> SimulatedStudy:
     """A seeded study with this diagnosis, or with one drawn from the case mix.
 
     `faults` spoils swallows by their index. `spacious` lengthens each window to about 30 s, and
     `disturbances` then puts coughs and belches into the added time.
+
+    Neither the further `tests` nor `impedance` changes the pressures of a seed's wet swallows.
+    A test with one of `test_faults` is done twice, badly at first.
     """
     rng = np.random.default_rng(seed)
     wanted = diagnosis or list(CASE_MIX)[rng.choice(len(CASE_MIX), p=list(CASE_MIX.values()))]
@@ -103,12 +102,15 @@ def simulate_study(
         patient = draw_patient(rng, wanted, criteria.cutoff_mmhg("supine"), positions_cm, anatomy)
         anatomy = patient.anatomy
         catheter = Catheter.draw(rng, positions_cm, noise_mmhg, anatomy.les_cm)
-        sitting = _Sitting(rng, patient, catheter, sample_rate_hz, spacious, disturbances)
+        impedance_rng = np.random.default_rng([seed, 1]) if impedance else None
+        sitting = Sitting(rng, patient, catheter, sample_rate_hz, spacious, disturbances, impedance_rng)
         taken = (sitting.take(at, faults.get(i), i / len(positions)) for i, at in enumerate(positions))
         first = list(itertools.islice(taken, primary))
         counted = [each.truth for each in first if each.fault not in SPOILING]
         if not counted or classify_v3(Tally.of_measured(counted), criteria)[0] == wanted:
-            return SimulatedStudy(system, wanted, [*first, *taken])
+            swallows = [*first, *taken]
+            events = with_further_tests(sitting, swallows, wanted, tests, test_faults or {})
+            return SimulatedStudy(system, wanted, swallows, events)
     raise HrmError(f"No simulated patient had {wanted} in {primary} swallows. Ask for more swallows.")
 
 
@@ -122,6 +124,8 @@ def simulate_recording(
     supine: int = 10,
     upright: int = 5,
     disturbances: bool = False,
+    tests: Collection[FurtherStep] = (),
+    impedance: bool = False,
 ) -> SimulatedRecording:
     """A study as one continuous recording, with no dry swallows between its test swallows."""
     study = simulate_study(
@@ -134,56 +138,29 @@ def simulate_recording(
         upright=upright,
         spacious=True,
         disturbances=disturbances,
+        tests=tests,
+        impedance=impedance,
     )
+    windows = [each.swallow for each in study.events]
     overlap = round(sample_rate_hz)
+    recording = replace(
+        windows[0], pressure=_joined([each.pressure for each in windows], overlap), onset_s=None
+    )
+    if first := windows[0].impedance:
+        kiloohm = _joined([each.impedance.kiloohm for each in windows if each.impedance], overlap)
+        recording = replace(recording, impedance=replace(first, kiloohm=kiloohm))
+    starts = itertools.accumulate((len(each.pressure) - overlap for each in windows), initial=0)
+    marks = [
+        (start / sample_rate_hz + each.onset_s, each.position, each.bolus)
+        for start, each in zip(starts, study.events, strict=False)
+    ]
+    return SimulatedRecording(system, study.outcome, study.swallows, study.events, recording, marks)
+
+
+def _joined(windows: list[Floats], overlap: int) -> Floats:
+    """Each fades into the next over this many rows."""
     fade = np.linspace(0, 1, overlap, dtype=np.float32)[:, None]
-    pieces: list[Floats] = []
-    onsets_s: list[float] = []
-    for each in study.swallows:
-        piece = each.swallow.pressure.copy()
-        if pieces:
-            piece[:overlap] = fade * piece[:overlap] + (1 - fade) * pieces[-1][-overlap:]
-            pieces[-1] = pieces[-1][:-overlap]
-        onsets_s.append(sum(map(len, pieces)) / sample_rate_hz + each.truth.onset_s)
-        pieces.append(piece)
-    recording = replace(study.swallows[0].swallow, pressure=np.concatenate(pieces), onset_s=None)
-    return SimulatedRecording(system, study.outcome, study.swallows, recording, onsets_s)
-
-
-@dataclass(frozen=True)
-class _Sitting:
-    """One patient with one catheter in place."""
-
-    rng: Generator
-    patient: Patient
-    catheter: Catheter
-    sample_rate_hz: float
-    spacious: bool
-    disturbances: bool
-
-    def take(self, position: Position, fault: Fault | None, progress: float) -> SimulatedSwallow:
-        rng, positions_cm = self.rng, self.catheter.positions_cm
-        patient = self.patient.in_one_swallow(rng)
-        anatomy = patient.anatomy
-        effort = spoil_effort(rng, draw_effort(rng, patient, position), fault)
-        onset_s, length_s = BEFORE_S + rng.uniform(-0.3, 0.3), BEFORE_S + AFTER_S
-        if self.spacious:
-            onset_s, length_s = onset_s + 3, int(rng.integers(30, 36))
-            effort = replace(effort, onsets_s=tuple(at for at in effort.onsets_s if at <= 0))
-        if self.disturbances:
-            coughs = (draw_cough(rng, rng.uniform(13, 21)),) if rng.random() < 0.35 else ()
-            belches = (draw_belch(rng, rng.uniform(15, 21)),) if rng.random() < 0.25 else effort.belches
-            effort = replace(effort, coughs=coughs, belches=belches)
-
-        times_s = (np.arange(length_s * RENDER_HZ) + 0.5) / RENDER_HZ - onset_s
-        levels_cm = sensor_levels(rng, positions_cm, anatomy, fault)
-        rendered = render(rng, patient, effort, times_s, levels_cm)
-        pressure = self.catheter.biased(rendered.pressure, progress)
-        clean = Pressures(pressure, RENDER_HZ, positions_cm)
-        truth = true_measures(clean, rendered.in_bolus, anatomy, effort, onset_s)
-
-        # The operator marks the first swallow of a run, give or take.
-        mark_s = onset_s + min(effort.onsets_s, default=0) + float(np.clip(rng.normal(0, 0.7), -3, 3))
-        recorded = self.catheter.record(rng, pressure, RENDER_HZ, self.sample_rate_hz)
-        swallow = Pressures(recorded, self.sample_rate_hz, positions_cm, round(max(mark_s, 0), 2))
-        return SimulatedSwallow(spoil_recording(rng, swallow, onset_s, fault), position, truth, fault)
+    pieces = [each.copy() for each in windows]
+    for before, after in itertools.pairwise(pieces):
+        after[:overlap] = fade * after[:overlap] + (1 - fade) * before[-overlap:]
+    return np.concatenate([*(each[:-overlap] for each in pieces[:-1]), pieces[-1]])

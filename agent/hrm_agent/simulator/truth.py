@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
 from hrm_agent.anatomy.signals import held, rows
 from hrm_agent.anatomy.timing import Timing
-from hrm_agent.anatomy.window import Event
 from hrm_agent.chicago.thresholds import FAILED_DCI, PRESSURIZED_FOR_S
 from hrm_agent.domain.findings import Measured
 from hrm_agent.domain.pressures import Array, Pressures

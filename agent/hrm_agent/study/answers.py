@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import xxhash
 
+from hrm_agent.chicago.context import Context
 from hrm_agent.contract.messages import Diagnosis
 from hrm_agent.domain.findings import ReviewReason
 from hrm_agent.study.diagnosis import Evidence, diagnose
@@ -82,6 +83,12 @@ def _diagnosis(study: Study, reader: Reader, found: list[Sign], revision: int) -
         study.criteria,
         reader.bundle,
         uncounted=_evidence(spoilt),
+        tests=[
+            (each.position, each.reading.test)
+            for each in study.entries.values()
+            if each.supports and each.reading.test
+        ],
+        context=Context(study.dysphagia, study.chest_pain, study.opioids, study.confirmed_by),
         limits=limits,
         doubts=list(_doubts(study, reader, found)),
         drift_mmhg=drift_mmhg(study, reader),

@@ -146,15 +146,17 @@ def _of_swallow(entry: Entry, command: Command) -> dict[str, Any]:
         return {"clinician_position": command.position}
     if command.action == "exclude":
         return {"choice": "exclude"}
-    if entry.reading.measured is None:
+    if isinstance(command, messages.SetLandmark):
+        return {}
+    if entry.reading.measured is None or entry.is_further_test:
         # Including it again lifts an exclusion, but can never count it.
         if command.action == "include" and entry.choice == "exclude":
             return {"choice": None}
+        if entry.is_further_test:
+            raise Refused("not_possible", "swallow_id: a further test is neither counted nor given a type.")
         raise nothing_measured()
     if isinstance(command, messages.SetType):
         return {"clinician_type": command.type}
-    if isinstance(command, messages.SetLandmark):
-        return {}
     return {"choice": None if entry.countable else "include"}
 
 

@@ -1,15 +1,20 @@
 """A study's swallows in, both readers' diagnoses out, with the reasons to doubt them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from hrm_agent.chicago.context import UNKNOWN, Context
 from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.chicago.further import Further
+from hrm_agent.chicago.further_words import describe_further, for_surgeon
 from hrm_agent.chicago.margins import Counted, Margins, Turn
 from hrm_agent.chicago.tally import Observed, Tally, describe
 from hrm_agent.chicago.thresholds import BORDERLINE_IRP_MMHG, MIN_PRIMARY_SWALLOWS
 from hrm_agent.chicago.v3 import classify_v3
 from hrm_agent.chicago.v4 import Classified, classify_v4
 from hrm_agent.domain.findings import Blend, Chicago, Learned, Reading, ReviewReason, Verdict
+from hrm_agent.domain.further import FurtherTest
 from hrm_agent.domain.vocabulary import LABEL_NAMES, MERGED, OUTCOME_NAMES, Position, SwallowType
 from hrm_agent.learned.bundle import Bundle
 
@@ -31,6 +36,8 @@ def diagnose(
     bundle: Bundle,
     *,
     uncounted: Sequence[Evidence] = (),
+    tests: Sequence[tuple[Position, FurtherTest]] = (),
+    context: Context = UNKNOWN,
     limits: Sequence[str] = (),
     doubts: Sequence[ReviewReason] = (),
     drift_mmhg: float = 0,
@@ -39,7 +46,8 @@ def diagnose(
 ) -> Verdict:
     """The order of the swallows makes no difference.
 
-    `uncounted` are the unusable test swallows, which still show the body where the junction was not crossed.
+    `uncounted` are the unusable wet swallows, which still show the body where the junction was not crossed.
+    `tests` are the further tests that were well done.
     `limits` are sentences that say why the study is technically limited.
     `doubts` are the reasons for review that the readings alone cannot show. They come first.
     `drift_mmhg` is how far the sensors were seen to drift.
@@ -51,8 +59,12 @@ def diagnose(
     primary, secondary = _tally(first), _tally(second)
     uncrossed = [each for each in uncounted if _shows_the_body(each.reading)]
     body = _tally(_counted(uncrossed if primary.total < MIN_PRIMARY_SWALLOWS else []))
-    v4 = classify_v4(primary, secondary, criteria) if primary.total else None
-    chicago = _chicago(_findings(primary, secondary, body, criteria, counted), primary, v4, criteria)
+    swallows = [(each.position, each.reading.measured) for each in counted if each.reading.measured]
+    further = Further(tests, swallows, criteria)
+    context = replace(context, support=further.support)
+    v4 = classify_v4(primary, secondary, criteria, context) if primary.total else None
+    findings = [*_findings(primary, secondary, body, criteria, counted), *describe_further(further)]
+    chicago = _chicago(findings, primary, v4, criteria)
     blend = bundle.diagnose(
         _learned(counted, criteria.primary), _learned(counted, criteria.secondary), criteria
     )
@@ -73,7 +85,14 @@ def diagnose(
         message = "Neither reader is meant for patients with prior foregut surgery or dilation."
         reasons.append(ReviewReason(code="prior_surgery", message=message))
     return Verdict(
-        blend=blend, measured=chicago, needs_review=bool(reasons), review_reasons=reasons, model=bundle.info
+        blend=blend,
+        measured=chicago,
+        junction=further.junction,
+        support=further.support,
+        for_surgeon=for_surgeon(further, primary, chicago.v4, bool(reasons)),
+        needs_review=bool(reasons),
+        review_reasons=reasons,
+        model=bundle.info,
     )
 
 
@@ -129,6 +148,7 @@ def _chicago(findings: list[str], primary: Tally, v4: Classified | None, criteri
         v3=v3,
         v4=v4.outcome,
         conclusive=v4.conclusive,
+        pattern_only=v4.lacks_symptoms and v4.doubt is None,
         reasons=[*findings, *v3_reasons, *v4.reasons],
         v3_reasons=v3_reasons,
         v4_reasons=v4.reasons,

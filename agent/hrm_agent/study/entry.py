@@ -11,7 +11,7 @@ from hrm_agent.contract.messages import (
 from hrm_agent.domain.findings import Reading
 from hrm_agent.domain.notes import Note, Standing
 from hrm_agent.domain.record import Changeable
-from hrm_agent.domain.vocabulary import Bolus, MovableLandmark, Position, SwallowType
+from hrm_agent.domain.vocabulary import BOLUS_NAMES, Bolus, MovableLandmark, Position, SwallowType
 from hrm_agent.study.clock import Moment
 
 
@@ -72,8 +72,24 @@ class Entry(Changeable):
 
     @property
     def is_wet(self) -> bool:
-        """Whether it is one of the protocol's swallows, good or bad."""
+        """Whether it is one of the protocol's wet swallows, good or bad."""
         return self.bolus == "wet" and self.belongs
+
+    @property
+    def is_further_test(self) -> bool:
+        return self.bolus not in ("wet", "dry")
+
+    @property
+    def faults(self) -> list[Note]:
+        """Those that spoil it come first."""
+        misplaced = self.bolus == "leg_raise" and self.position != "supine"
+        return [_NOT_SUPINE, *self.reading.notes] if misplaced else self.reading.notes
+
+    @property
+    def supports(self) -> bool:
+        """Whether it is a further test that was well done, and that the diagnosis takes in."""
+        sound = self.reading.test is not None and not any(note.spoils for note in self.faults)
+        return sound and self.shapes_landmarks
 
     @property
     def countable(self) -> bool:
@@ -98,12 +114,9 @@ class Departed(Changeable):
     awaited: bool
 
 
-_BOLUS_NAMES: dict[Bolus, str] = {
-    "dry": "A dry swallow",
-    "solid": "A solid swallow",
-    "mrs": "A run of multiple rapid swallows",
-    "rdc": "A rapid drink challenge",
-}
+_NOT_SUPINE = Note(
+    code="not_supine", message="A leg raise is read only supine. Lay the patient down, then repeat."
+)
 
 
 def notes_of(entry: Entry) -> list[Note]:
@@ -126,6 +139,10 @@ def notes_of(entry: Entry) -> list[Note]:
         said["duplicate"] = (
             f"The same pressures as swallow {entry.duplicate_of}. Check the console, then repeat."
         )
-    if entry.bolus != "wet":
-        said["not_wet"] = f"{_BOLUS_NAMES[entry.bolus]} is kept but not counted. Only wet swallows are."
-    return [*(Note(code=code, message=message) for code, message in said.items()), *entry.reading.notes]
+    if entry.bolus == "dry":
+        said["not_wet"] = "A dry swallow is kept but not counted. Only wet swallows are."
+    notes = [*(Note(code=code, message=message) for code, message in said.items()), *entry.faults]
+    if entry.is_further_test:
+        message = f"{BOLUS_NAMES[entry.bolus]}: a further test, which is not counted among the wet swallows."
+        notes.append(Note(code="not_wet", message=message))
+    return notes

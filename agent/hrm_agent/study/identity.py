@@ -67,6 +67,8 @@ def _breaks(study: Study, reader: Reader, course: _Course) -> Iterator[Sign]:
     arrival = list(study.entries.values()).index
     for at in range(1, len(entries)):
         back_to_primary = entries[at].position == primary != entries[at - 1].position
+        # A further test may take a patient back to the first position, with no more wet swallows to come.
+        back_to_primary &= any(each.is_wet and each.position == primary for each in entries[at:])
         if pauses_s[at] < _PAUSE_S and not (timed and back_to_primary):
             continue
         before, after = entries[:at], entries[at:]

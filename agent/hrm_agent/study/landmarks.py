@@ -37,7 +37,7 @@ def read_again(study: Study, reader: Reader, revised: Collection[str] = ()) -> t
         placement = placements[entry.swallow_id]
         machine, moved_cm = reader.read(entry, placement, {}), {}
         own = [each for each in standing if _concerns(each, entry)]
-        if own and machine.measured and placement and placement.landmarks:
+        if own and machine.landmarks_cm and placement and placement.landmarks:
             moved_cm = _fitting(own, placement.landmarks, reader.window(entry).field.tip_cm)
         remeasured = reader.read(entry, placement, moved_cm) if moved_cm else None
         if (machine, moved_cm, remeasured) == (entry.machine, entry.moved_cm, entry.remeasured):
@@ -65,7 +65,7 @@ def check_landmark(study: Study, reader: Reader, command: SetLandmark) -> Anchor
     else:
         entry = study.entries[command.swallow_id or ""]
         placement = placements[entry.swallow_id]
-        if not (entry.reading.measured and placement and placement.landmarks):
+        if not (entry.reading.landmarks_cm and placement and placement.landmarks):
             raise nothing_measured()
         found, tip_cm, moved_cm = placement.landmarks, reader.window(entry).field.tip_cm, entry.moved_cm
     try:

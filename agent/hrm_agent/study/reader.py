@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.survey import Placement, survey
-from hrm_agent.anatomy.window import Event, Window
+from hrm_agent.anatomy.window import Window
 from hrm_agent.contract.wire import Received
 from hrm_agent.domain.findings import Learned, Reading
 from hrm_agent.domain.pressures import Pressures
-from hrm_agent.domain.vocabulary import MovableLandmark
+from hrm_agent.domain.vocabulary import Bolus, MovableLandmark
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import picture_of
 from hrm_agent.measured.reader import Examined, examine
@@ -18,8 +19,8 @@ from hrm_agent.study.record import Study
 class _Known:
     """What has been worked out for one event."""
 
-    def __init__(self, pressures: Pressures, *, keep: bool = False) -> None:
-        self.window = Window(pressures)
+    def __init__(self, pressures: Pressures, bolus: Bolus, *, keep: bool = False) -> None:
+        self.window = Window(pressures, bolus)
         self.pressures = pressures if keep else None
         self.learned: dict[Event, Learned] = {}
         self.readings: dict[bool, tuple[object, Reading]] = {}
@@ -35,7 +36,9 @@ class Reader:
         self._known: dict[str, _Known] = {}
 
     def learn(self, received: Received) -> None:
-        self._known[received.digest] = _Known(received.swallow, keep=self._stored is None)
+        self._known[received.digest] = _Known(
+            received.swallow, received.header.bolus, keep=self._stored is None
+        )
 
     def keep_only(self, study: Study) -> None:
         digests = {entry.digest for entry in study.entries.values()}
@@ -56,7 +59,7 @@ class Reader:
     def examine(
         self, entry: Entry, placement: Placement | None, moved_cm: Mapping[MovableLandmark, float]
     ) -> Examined:
-        return examine(self.window(entry), placement, entry.bolus, moved_cm)
+        return examine(self.window(entry), placement, moved_cm)
 
     def read(
         self, entry: Entry, placement: Placement | None, moved_cm: Mapping[MovableLandmark, float]
@@ -74,9 +77,16 @@ class Reader:
             learned = known.learned[event] = known.learned.get(event) or self.bundle.read(picture_of(event))
             if measured.irp_mmhg is None:
                 learned = learned.model_copy(update={"irp_mmhg": None})
-        return Reading(usable=examined.usable, notes=examined.notes, learned=learned, measured=measured)
+        return Reading(
+            usable=examined.usable,
+            notes=examined.notes,
+            learned=learned,
+            measured=measured,
+            test=examined.test,
+            stirred_s=examined.stirred_s,
+        )
 
     def _of(self, entry: Entry) -> _Known:
         if entry.digest not in self._known and self._stored:
-            self._known[entry.digest] = _Known(self._stored(entry.digest))
+            self._known[entry.digest] = _Known(self._stored(entry.digest), entry.bolus)
         return self._known[entry.digest]

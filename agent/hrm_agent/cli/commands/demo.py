@@ -18,7 +18,7 @@ _PAUSE_S = 3.0
 @click.option("--pause", type=click.FloatRange(0, 600), metavar="S", help="Between swallows.  [default: 3]")
 @click.option("--http", metavar="HOST:PORT", help="Where the screen listens.  [default: 127.0.0.1:8036]")
 def command(then_exit: bool, diagnosis: Outcome, seed: int, pause: float | None, http: str | None) -> None:
-    """Play a simulated study, with broker, agent and screen.
+    """Play a whole simulated study, with broker, agent and screen.
 
     Everything stays on loopback, and nothing is kept.
     """
@@ -54,7 +54,9 @@ def command(then_exit: bool, diagnosis: Outcome, seed: int, pause: float | None,
         stack.callback(agent.stop)
         terminal.say(f"Procedure screen: {url}", bold=True)
 
-        study = simulate_study(seed, diagnosis, system=settings.system)
+        study = simulate_study(
+            seed, diagnosis, system=settings.system, tests=settings.further_tests, impedance=True
+        )
         with Console(settings, terminal.printer()) as console:
             console.wait_for_agent()
             pause_s = pause if pause is not None else 0 if then_exit else _PAUSE_S

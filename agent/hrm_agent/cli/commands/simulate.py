@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hrm_agent.cli.options import broker_options
-from hrm_agent.domain.vocabulary import OUTCOME_NAMES, OUTCOMES, SYSTEMS, Outcome, System
+from hrm_agent.domain.notes import TestFault
+from hrm_agent.domain.vocabulary import (
+    FURTHER_STEPS,
+    OUTCOME_NAMES,
+    OUTCOMES,
+    SYSTEMS,
+    FurtherStep,
+    Outcome,
+    System,
+)
 from hrm_agent.errors import HrmError
 
 if TYPE_CHECKING:
@@ -18,6 +27,8 @@ if TYPE_CHECKING:
 @click.option("--system", type=click.Choice(SYSTEMS), help="[default: the agent's, or medtronic for a file]")
 @click.option("--supine", type=click.IntRange(1, 100), default=10, show_default=True, help="Swallows.")
 @click.option("--upright", type=click.IntRange(0, 100), default=5, show_default=True, help="Swallows.")
+@click.option("--tests", default="", metavar="all|STEP,...", help="Further tests, such as baseline,drink.")
+@click.option("--impedance", is_flag=True, help="Record impedance too.")
 @click.option("--sensor-positions", default="solid-state-36", show_default=True, metavar="CATHETER|CM,...")
 @click.option("--sample-rate", type=click.FloatRange(10, 500), default=100, show_default=True, metavar="HZ")
 @click.option("--fault", "faults", multiple=True, metavar="N:CODE", help="Spoil a swallow, as in 3:cough.")
@@ -39,6 +50,8 @@ def command(
     system: System | None,
     supine: int,
     upright: int,
+    tests: str,
+    impedance: bool,
     sensor_positions: str,
     sample_rate: float,
     faults: tuple[str, ...],
@@ -66,11 +79,16 @@ def command(
         raise HrmError(
             f"A simulated catheter needs {MIN_SENSORS} to {MAX_SENSORS} sensors over 24 to 100 cm."
         )
+    steps = list(FURTHER_STEPS) if tests == "all" else tests.replace(",", " ").split()
+    if not set(steps) <= set(FURTHER_STEPS):
+        raise HrmError(f"--tests takes all, or some of {', '.join(FURTHER_STEPS)}.")
     patient: dict[str, Any] = {
         "catheter_cm": catheter_cm,
         "sample_rate_hz": sample_rate,
         "supine": supine,
         "upright": upright,
+        "tests": steps,
+        "impedance": impedance,
     }
     if save:
         from hrm_agent.recordings.writing import write_recording
@@ -78,23 +96,26 @@ def command(
         if faults:
             raise HrmError("--fault spoils published swallows, and cannot be used with --save.")
         whole = simulator.simulate_recording(seed, diagnosis, system=system or "medtronic", **patient)
-        marks = [
-            (at_s, each.position, "wet") for at_s, each in zip(whole.onsets_s, whole.swallows, strict=True)
-        ]
-        write_recording(save, whole.recording, layout, [] if no_markers else marks)
+        write_recording(save, whole.recording, layout, [] if no_markers else whole.marks)
         terminal.say(f"Saved {save}: {OUTCOME_NAMES[whole.outcome]}, on {whole.system}.")
         return
 
     spoilt = {}
-    for number, _, code in (fault.partition(":") for fault in faults):
-        if not (number.isdecimal() and 1 <= int(number) <= supine + upright and code in simulator.FAULTS):
+    spoilt_tests: dict[FurtherStep, TestFault] = {}
+    possible = {step: code for step, code in simulator.TEST_FAULTS.items() if step in steps}
+    for which, _, code in (fault.partition(":") for fault in faults):
+        if which.isdecimal() and 1 <= int(which) <= supine + upright and code in simulator.FAULTS:
+            spoilt[int(which) - 1] = code
+        elif (which, code) in possible.items():
+            spoilt_tests |= {step: fault for step, fault in possible.items() if step == which}
+        else:
+            also = "".join(f" Or give {step}:{fault}." for step, fault in possible.items())
             raise HrmError(
-                f"--fault takes a swallow's number, a colon, and one of {', '.join(simulator.FAULTS)}."
+                f"--fault takes a swallow's number, a colon, and one of {', '.join(simulator.FAULTS)}.{also}"
             )
-        spoilt[int(number) - 1] = code
     with Console(broker, terminal.printer()) as console:
         agent = console.wait_for_agent()
         study = simulator.simulate_study(
-            seed, diagnosis, system=system or agent.system, faults=spoilt, **patient
+            seed, diagnosis, system=system or agent.system, faults=spoilt, test_faults=spoilt_tests, **patient
         )
         play(console, study_id or f"SIM-{uuid.uuid4().hex[:8]}", study, pause, finish)
