@@ -22,7 +22,7 @@ def test_follows_a_whole_study_by_push(room, page, patient):
     page.goto(room.url)
     expect(page.locator("h1")).to_contain_text(room.study_id)
     expect(page.locator(".slot.open")).to_have_count(15)
-    expect(page.locator(".guide h2")).to_have_text("10 more supine")
+    expect(page.locator(".guide h2")).to_have_text("A 30 s baseline")
 
     for number, swallow in enumerate(patient.swallows, 1):
         result = room.send(number, swallow)
@@ -35,7 +35,7 @@ def test_follows_a_whole_study_by_push(room, page, patient):
             expect(page.locator(".headline")).to_have_text("Too few swallows")
             assert not ANY_DISORDER.search(page.content())
         if number == 10:
-            expect(page.locator(".guide h2")).to_have_text("Sit the patient up")
+            expect(page.locator(".guide h2")).to_have_text("Rapid swallows, then sit the patient up")
             expect(page.locator(".verdict.provisional .stage")).to_contain_text("Provisional")
 
     diagnosis = room.diagnosis()

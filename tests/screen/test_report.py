@@ -16,6 +16,7 @@ from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
 from hrm_agent.views.report import render_report, write_report
+from support.room import first, read, whole_study
 from support.swallows import advanced, on_a_long_catheter
 
 # Letter is the shorter and A4 the narrower, less the margins, at 96 pixels an inch.
@@ -112,3 +113,64 @@ def test_a_catheter_that_was_moved_is_a_technical_limit(bundle, moved_cm):
     report = render_report(study, lambda swallow_id: sent[swallow_id].swallow)
     said = re.findall(r"The catheter moved, so the (\w+) swallows have (\d+) sets of landmarks", report)
     assert said == ([("supine", "2")] if moved_cm else [])
+
+
+@pytest.fixture(scope="module")
+def whole(bundle, tmp_path_factory):
+    events = whole_study()
+    study = read(
+        events,
+        bundle,
+        {"action": "set_context", "dysphagia": True},
+        {"action": "note_symptom", "symptom": "chest_pain", "at_s": 200},
+    )
+    path = tmp_path_factory.mktemp("report") / "whole.html"
+    write_report(path, study, lambda swallow_id: events[int(swallow_id) - 1].swallow)
+    return study, path
+
+
+def test_a_whole_study_has_its_junction_its_tests_and_a_line_for_the_surgeon(whole, page):
+    study, path = whole
+    page.goto(path.as_uri())
+    junction = study.diagnosis.junction
+    expect(page.locator(".surgeon")).to_contain_text(study.diagnosis.for_surgeon)
+    for expected in ("hernia", f"{junction.mean_mmhg:.1f} mmHg", "from a baseline"):
+        expect(page.locator(".further").first).to_contain_text(expected)
+    for expected in ("Contraction reserve", "No real impedance has been tested"):
+        expect(page.locator(".further").last).to_contain_text(expected)
+    expect(page.locator(".symptoms")).to_have_text("Chest pain 3:20 into the recording")
+    expect(page.locator(".whole h3")).to_contain_text(
+        ["Baseline", "Rapid swallows", "Leg raise", "Baseline", "Rapid drink"]
+    )
+    expect(page.locator(".left-out, .uncounted")).to_have_count(0)
+
+    page.emulate_media(media="print")
+    page.set_viewport_size(PRINTABLE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PRINTABLE["width"]
+    assert page.evaluate(
+        "[...document.querySelectorAll('.card')].every((e) => e.scrollWidth <= e.clientWidth)"
+    )
+
+
+def test_impedance_is_drawn_and_printed_on_request_with_no_script(whole, reported, page):
+    page.goto(whole[1].as_uri())
+    veil = page.locator("img.impedance").first
+    expect(veil).to_be_hidden()
+    page.get_by_label("Draw impedance").check()
+    page.emulate_media(media="print")
+    expect(veil).to_be_visible()
+    assert page.locator("script").count() == 0
+
+    page.emulate_media(media="screen")
+    page.goto(reported[1].as_uri())
+    expect(page.get_by_label("Draw impedance")).to_be_hidden()
+
+
+def test_a_run_that_an_earlier_release_read_as_one_swallow_still_shows(bundle):
+    run, wet = first(whole_study(), "mrs"), first(whole_study(), "wet")
+    study = read([wet, run], bundle)
+    old = study.with_entries(study.entries["2"].but(machine=study.entries["1"].machine))
+
+    report = render_report(old, {"1": wet.swallow, "2": run.swallow}.__getitem__)
+
+    assert "Rapid swallows (event 2)" in report and "Not used" in report

@@ -1,10 +1,20 @@
 """A broker, an agent with its screen, and a console that waits for each answer."""
 
+import functools
+import json
 from contextlib import contextmanager
 
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract import wire
 from hrm_agent.contract.messages import Diagnosis, Rejected, Result
+from hrm_agent.domain.vocabulary import FURTHER_STEPS
+from hrm_agent.simulator import simulate_study
 from hrm_agent.store.archive import Archive
 from hrm_agent.store.writer import Store
+from hrm_agent.study.corrections import apply
+from hrm_agent.study.reader import Reader
+from hrm_agent.study.record import Study
+from hrm_agent.study.swallows import take
 from support.mosquitto import Mosquitto, free_port, wait_until
 from support.station import AgentProcess, Client
 from support.swallows import message
@@ -18,6 +28,28 @@ def open_room(folder, env=None):
         Client(broker.port) as client,
     ):
         yield Room(broker, agent, client)
+
+
+@functools.cache
+def whole_study(diagnosis="normal", seed=1, tests=FURTHER_STEPS):
+    """The events of the protocol, with impedance."""
+    return simulate_study(seed, diagnosis, tests=tests, impedance=True).events
+
+
+def first(events, bolus):
+    return next(each for each in events if each.bolus == bolus)
+
+
+def read(events, bundle, *commands, system="medtronic"):
+    """The study that a room would hold after these events, numbered from 1, and these commands."""
+    study, reader = Study.open("S-1", Criteria(system), bundle.info), Reader(bundle)
+    for number, each in enumerate(events, 1):
+        received = wire.receive("S-1", str(number), each.swallow, each.position, each.bolus)
+        study = take(study, received, reader).study
+    for number, command in enumerate(commands):
+        checked = wire.check_command({"command_id": str(number), "study_id": "S-1", **command})
+        study = apply(study, checked, reader).study
+    return study
 
 
 def fill(state_dir, like, studies):
@@ -42,10 +74,18 @@ class Room:
         wait_until(lambda: page.evaluate("true") and heard)
 
     def send(self, swallow_id, simulated, **more):
+        return self._answer(message(simulated, str(swallow_id), self.study_id, **more))
+
+    def send_event(self, swallow_id, event):
+        """With its bolus and its impedance."""
+        received = wire.receive(self.study_id, str(swallow_id), event.swallow, event.position, event.bolus)
+        return self._answer(json.loads(wire.encode_swallow(received)))
+
+    def _answer(self, swallow):
         heard = self.client.heard
         results, refusals = len(heard["result"]), len(heard["rejected"])
-        sent = {"study_id": self.study_id, "swallow_id": str(swallow_id)}
-        self.client.publish("swallow", message(simulated, **sent, **more))
+        sent = {name: swallow[name] for name in ("study_id", "swallow_id")}
+        self.client.publish("swallow", swallow)
         answer = self.client.wait(
             lambda: _find(heard["result"][results:] + heard["rejected"][refusals:], **sent)
         )

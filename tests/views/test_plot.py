@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageColor
 
-from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.pressures import Impedance, Pressures
 from hrm_agent.views.measures import measures
 from hrm_agent.views.plot import COLOURS, draw, spread
 from support.fields import measured
@@ -59,3 +59,32 @@ def test_a_measure_near_its_limit_is_not_rounded_onto_it():
 def test_time_runs_from_the_mark_where_nothing_was_measured():
     plot = draw(Pressures(np.zeros((100, 12), np.float32), 10, np.arange(12.0), onset_s=8), None)
     assert plot.x(0) == pytest.approx(80, abs=1)
+
+
+def test_a_test_is_drawn_whole_with_time_from_its_start():
+    pressure = np.random.default_rng(0).normal(0, 0.3, (1200, 12)).astype(np.float32)
+    pressure[1000:1020] += 60
+    plot = draw(Pressures(pressure, 10, np.arange(12.0), onset_s=9), 10, whole=True)
+
+    assert (plot.start_s, plot.end_s) == (-10, 110)
+    assert plot.x(91) == plot.x_from_first_row(101) == pytest.approx(101 / 1.2, abs=0.01)
+    row = np.asarray(Image.open(io.BytesIO(plot.png)))[100]
+    assert 100 * np.flatnonzero(row > 40).mean() / len(row) == pytest.approx(plot.x(91), abs=0.2)
+
+
+def test_impedance_veils_the_bolus_where_and_when_it_lay_and_greys_a_dead_channel():
+    channels_cm = np.arange(10.0, 31, 2)
+    kiloohm = np.full((600, len(channels_cm)), 2.5, np.float32)
+    kiloohm[240:280, channels_cm == 20] = 0.3
+    kiloohm[:, channels_cm == 26] = np.nan
+    pressure = np.random.default_rng(0).normal(0, 0.3, (600, 36)).astype(np.float32)
+    plot = draw(Pressures(pressure, 20, np.arange(36.0), impedance=Impedance(kiloohm, channels_cm)), 10)
+    veil = np.asarray(Image.open(io.BytesIO(plot.impedance_png)).convert("RGBA"))
+
+    def at(time_s, cm):
+        return veil[round(plot.y(cm) / 100 * len(veil)), round(plot.x(time_s) / 100 * veil.shape[1])]
+
+    assert at(3, 20)[3] > 200
+    assert [at(*place)[3] for place in ((1.5, 20), (4.5, 20), (3, 16), (3, 5), (3, 34))] == [0] * 5
+    assert at(3, 26).tolist() == [128, 128, 128, 150]
+    assert draw(Pressures(pressure, 20, np.arange(36.0)), 10).impedance_png is None

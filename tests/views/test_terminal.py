@@ -4,6 +4,7 @@ from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
 from hrm_agent.study.swallows import take
 from hrm_agent.views import terminal
+from support.room import read, whole_study
 from support.swallows import simulated
 
 
@@ -25,3 +26,31 @@ def test_a_revised_result_shows_again_only_if_its_verdict_changed(bundle, capsys
         hear(first.model_copy(update={"measured": first.measured.model_copy(update=change)}))
     lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Swallow")]
     assert ["failed" in line and line.endswith("(revised)") for line in lines] == [False, True]
+
+
+def test_a_test_prints_as_a_test_with_its_numbers(bundle, capsys):
+    study = read(whole_study(), bundle, {"action": "note_symptom", "symptom": "heartburn", "at_s": 125})
+    hear = terminal.printer()
+    for result in study.results:
+        hear(result)
+    terminal.show_diagnosis(study.diagnosis)
+
+    shown = capsys.readouterr().out
+    run = next(each for each in study.results if each.bolus == "mrs")
+    assert f"Rapid swallows (event {run.swallow_id})  supine  Swallows {run.test.swallows}, IRP" in shown
+    assert f"DCI after {run.test.dci_after:.0f} mmHg.s.cm" in shown
+    assert "NOT " not in shown and "not counted" not in shown
+    assert shown.index("No real impedance has been tested") < shown.index("bolus cleared")
+    assert f"For the surgeon: {study.diagnosis.for_surgeon}" in shown
+    assert "Symptom: Heartburn 2:05 into the recording." in shown
+
+
+def test_a_test_that_is_left_out_prints_again_and_says_so(bundle, capsys):
+    hear, baseline = terminal.printer(), whole_study()[:1]
+    hear(read(baseline, bundle).result("1"))
+    hear(read(baseline, bundle, {"action": "exclude", "swallow_id": "1"}).result("1"))
+
+    sound, left_out, why = capsys.readouterr().out.splitlines()
+    assert sound.startswith("Baseline (event 1)  supine  EGJ type ")
+    assert left_out.startswith("Baseline (event 1)  supine  NOT USED")
+    assert "Left out by a clinician" in why

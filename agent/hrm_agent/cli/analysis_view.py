@@ -9,7 +9,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from hrm_agent.analysis import Analysis, TimedResult
 from hrm_agent.recordings.annotations import clock
-from hrm_agent.views.terminal import plain, say, show_diagnosis
+from hrm_agent.views import further, wording
+from hrm_agent.views.terminal import describe_test, plain, say, show_diagnosis
 from hrm_agent.views.wording import fixed, readings
 
 _HEAD = (
@@ -43,23 +44,37 @@ def show_analysis(analysis: Analysis) -> None:
     say(_criteria(analysis))
     for notice in analysis.notices:
         say(notice, fg="yellow")
-    rows = [*_HEAD, *map(_row, analysis.swallows)]
+    swallows = [each for each in analysis.swallows if each.test is None]
+    rows = [*_HEAD, *map(_row, swallows)]
+    cleared = [further.clearance(each.measured) for each in swallows]
+    if any(cleared):
+        cells = ["Bolus", "cleared", *(each[0].text if each else "-" for each in cleared)]
+        rows = [(*row, cell) for row, cell in zip(rows, cells, strict=True)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     click.echo()
     for row in rows:
-        cells = (
+        aligned = (
             cell.rjust(width) if column in _NUMBER_COLUMNS else cell.ljust(width)
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
-        click.echo("  ".join(cells).rstrip())
+        click.echo("  ".join(aligned).rstrip())
     click.echo()
+    if tests := [each for each in analysis.swallows if each.test]:
+        for test in tests:
+            say(f"{clock(test.at_s):>5}  {describe_test(test)}")
+        click.echo()
 
     noted: dict[str, list[str]] = {}
     for result in analysis.swallows:
-        for note in result.notes:
+        for note in wording.warnings(result):
             noted.setdefault(note.message, []).append(result.swallow_id)
     for message, swallow_ids in noted.items():
         click.echo(plain(f"Swallow{'s' * (len(swallow_ids) > 1)} {', '.join(swallow_ids)}: {message}"))
+    # The diagnosis says this itself where it gives a share.
+    if analysis.diagnosis.support.bolus_cleared_share is None and any(
+        further.clearance(each.measured) for each in analysis.swallows
+    ):
+        click.echo(wording.UNTESTED_IMPEDANCE)
     show_diagnosis(analysis.diagnosis)
     click.echo()
 
@@ -70,11 +85,13 @@ def show_summary(analysis: Analysis) -> None:
     current = diagnosis.conclusion and not diagnosis.conclusion_stale
     parts = [f"physician: {diagnosis.conclusion}"] if current else []
     if diagnosis.headline:
-        parts.append(diagnosis.headline)
+        parts.append(wording.headline(diagnosis))
     if diagnosis.needs_review:
         parts.append(f"NEEDS REVIEW ({', '.join(reason.code for reason in diagnosis.review_reasons)})")
     counted = sum(diagnosis.counts.values())
-    parts.append(f"{diagnosis.stage}, {counted} of {len(analysis.swallows)} swallows counted")
+    tests = sum(each.test is not None for each in analysis.swallows)
+    parts.append(f"{diagnosis.stage}, {counted} of {len(analysis.swallows) - tests} swallows counted")
+    parts += [f"{tests} further test{'s' * (tests > 1)}"] if tests else []
     parts += [f"{each.title}: {each.name}" for each in readings(diagnosis) if each.value] or ["no diagnosis"]
     print(plain(" ".join([f"{analysis.file}: {'; '.join(parts)}.", _criteria(analysis), *analysis.notices])))
 

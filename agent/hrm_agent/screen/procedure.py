@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from hrm_agent.chicago.thresholds import INTERVAL_S
+from hrm_agent.domain.vocabulary import STILL_TESTS
 from hrm_agent.errors import HrmError
 from hrm_agent.screen.guide import Guide, next_step
+from hrm_agent.screen.strip import slots
 from hrm_agent.service.agent import Agent
 from hrm_agent.service.room import Stray
 from hrm_agent.study.clock import Moment
 from hrm_agent.study.entry import Entry
-from hrm_agent.views.plot import Plot, draw
-from hrm_agent.views.study import StudyView, plot_key
+from hrm_agent.views.plot import Plot
+from hrm_agent.views.study import StudyView
+from hrm_agent.views.swallow import BOLUS_CAPTIONS, plot_key, plot_of
 
 _KEPT_PLOTS = 32
 _STRAY_SHOWN_S = 120
@@ -35,7 +38,7 @@ class Procedure:
                 swallow = self._agent.archive.swallow(study_id, entry.digest)
             except KeyError:
                 raise HrmError("The study has just been deleted.") from None
-            self._plots[key] = draw(swallow, entry.machine.measured)
+            self._plots[key] = plot_of(entry, swallow)
         return self._plots[key]
 
     def values(self, query: Mapping[str, str]) -> dict[str, Any]:
@@ -49,10 +52,15 @@ class Procedure:
             guide = Guide("past study", f"Counted: {study.tally}." if study else "It is no longer stored.")
         else:
             guide = next_step(study, agent.last_refusal)
+        criteria = record.criteria if record else agent.criteria
         values = {
             "station": agent.station,
             "title": f"{study.id if study else agent.station} · hrm-agent",
-            "criteria": record.criteria if record else agent.criteria,
+            "criteria": criteria,
+            "slots": {
+                position: list(slots(study, criteria, guide.steps, position))
+                for position in (criteria.primary, criteria.secondary)
+            },
             "study": study,
             "pinned": pinned,
             "past": past,
@@ -61,6 +69,7 @@ class Procedure:
             "stray": None if past else _recent(agent.stray),
             "closed": record is not None and record.closed_by(Moment.now()),
             "INTERVAL_S": INTERVAL_S,
+            "BOLUS_CAPTIONS": BOLUS_CAPTIONS,
             "swallow": None,
             "wait_s": 0.0,
         }
@@ -72,9 +81,18 @@ class Procedure:
         opened = query.get("swallow") if query.get("seen") == seen else None
         swallow = next((each for each in study.swallows if each.id == opened), latest)
         values |= {"seen": seen, "swallow": swallow, "plot": self.plot(study.id, swallow.entry)}
-        if guide.position:
-            # The console sends a swallow once it has recorded it, so part of the wait is over on arrival.
-            waited_s = self.plot(study.id, latest.entry).recorded_after_s
-            waited_s += Moment.now().seconds_since(latest.entry.arrived)
-            values["wait_s"] = round(max(INTERVAL_S - waited_s, 0), 1)
+        if guide.next:
+            values["wait_s"] = round(max(INTERVAL_S - self._quiet_s(study), 0), 1)
         return values
+
+    def _quiet_s(self, study: StudyView) -> float:
+        """The time since the patient last swallowed or coughed."""
+        for entry in reversed(study.record.entries.values()):
+            stirred_s = entry.reading.stirred_s
+            if stirred_s is None and entry.bolus in STILL_TESTS:
+                continue
+            # The console sends an event once it has recorded it, so part of the wait is over on arrival.
+            plot = self.plot(study.id, entry)
+            recorded_after_s = plot.recorded_s - (plot.zero_s if stirred_s is None else stirred_s)
+            return recorded_after_s + Moment.now().seconds_since(entry.arrived)
+        return INTERVAL_S

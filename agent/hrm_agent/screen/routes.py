@@ -62,7 +62,10 @@ def application(agent: Agent, access: Access, uncovered: bool) -> web.Applicatio
         study, digest = study_of(request), request.query.get("content", "").partition("-")[0]
         for entry in (*study.entries.values(), *study.superseded):
             if entry.digest == digest:
-                return web.Response(body=procedure.plot(study.study_id, entry).png, content_type="image/png")
+                plot = procedure.plot(study.study_id, entry)
+                if (png := plot.impedance_png if "impedance" in request.query else plot.png) is None:
+                    raise web.HTTPNotFound(text="The swallow has no impedance.")
+                return web.Response(body=png, content_type="image/png")
         raise web.HTTPNotFound(text="The study has no such swallow.")
 
     @routes.post("/commands")

@@ -9,6 +9,7 @@ from typing import Literal
 from hrm_agent.chicago.thresholds import HYPERCONTRACTILE_DCI, LARGE_BREAK_CM, PREMATURE_DL_S, WEAK_DCI
 from hrm_agent.domain.findings import Measured
 from hrm_agent.views import wording
+from hrm_agent.views.quantities import DCI_UNIT
 
 MISSING = "\N{EN DASH}"
 fixed = partial(wording.fixed, missing=MISSING)
@@ -20,7 +21,12 @@ class Measure:
     unit: str
     text: str
     limit: str
+    """Empty where none is known."""
     flag: Literal["low", "high"] | None
+    title: str = ""
+    """Its name in full, where that differs."""
+    numeric: bool = True
+    """False for a type or an answer, which is neither high nor low."""
 
 
 def median_of(values: Iterable[float | None]) -> float | None:
@@ -39,16 +45,16 @@ def measures(swallows: Sequence[Measured], irp_cutoff_mmhg: float) -> list[Measu
     early = dl is not None and dl < PREMATURE_DL_S
     broken = gap is not None and gap > LARGE_BREAK_CM
     return [
-        Measure("IRP", "mmHg", _shown(irp, 1, irp_cutoff_mmhg), f"< {irp_cutoff_mmhg:g}", _flag(high=raised)),
+        Measure("IRP", "mmHg", shown(irp, 1, irp_cutoff_mmhg), f"< {irp_cutoff_mmhg:g}", _flag(high=raised)),
         Measure(
             "DCI",
-            "mmHg·s·cm",
-            _shown(dci, 0, WEAK_DCI, HYPERCONTRACTILE_DCI),
+            DCI_UNIT,
+            shown(dci, 0, WEAK_DCI, HYPERCONTRACTILE_DCI),
             f"{WEAK_DCI}\N{EN DASH}{HYPERCONTRACTILE_DCI}",
             _flag(low=weak, high=strong),
         ),
-        Measure("DL", "s", _shown(dl, 1, PREMATURE_DL_S), f"≥ {PREMATURE_DL_S:g}", _flag(low=early)),
-        Measure("Break", "cm", _shown(gap, 1, LARGE_BREAK_CM), f"≤ {LARGE_BREAK_CM:g}", _flag(high=broken)),
+        Measure("DL", "s", shown(dl, 1, PREMATURE_DL_S), f"≥ {PREMATURE_DL_S:g}", _flag(low=early)),
+        Measure("Break", "cm", shown(gap, 1, LARGE_BREAK_CM), f"≤ {LARGE_BREAK_CM:g}", _flag(high=broken)),
     ]
 
 
@@ -56,7 +62,7 @@ def _flag(low: bool = False, high: bool = False) -> Literal["low", "high"] | Non
     return "low" if low else "high" if high else None
 
 
-def _shown(value: float | None, digits: int, *limits: float) -> str:
+def shown(value: float | None, digits: int, *limits: float) -> str:
     """Keeps the digits that tell a value from its limit: a latency of 4.46 s must not read as 4.5."""
     text = fixed(value, digits)
     return f"{value:g}" if value is not None and float(text) in limits and value not in limits else text

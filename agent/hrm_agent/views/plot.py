@@ -1,4 +1,4 @@
-"""The pressure topography (Clouse) plot of one swallow, for the screen and the report alike.
+"""The pressure topography (Clouse) plot of one swallow or test, for the screen and the report alike.
 
 Every place is a percentage of the plot's width or height, so that a page can give it any shape.
 """
@@ -14,9 +14,9 @@ from PIL import Image, ImageColor
 
 from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.chicago.thresholds import CONTOUR_MMHG
-from hrm_agent.domain.findings import Measured
 from hrm_agent.domain.pressures import RATE_HZ, Floats, Pressures, interpolation
 from hrm_agent.domain.vocabulary import LandmarkName
+from hrm_agent.views.impedance import veil
 
 COLOURS = {
     -10: "#000a78",
@@ -37,6 +37,7 @@ LOWEST_MMHG, HIGHEST_MMHG = min(COLOURS), max(COLOURS)
 
 _BEFORE_S, _AFTER_S = 5, 20
 _PIXELS_A_ROW = 2
+_MOST_PIXELS_WIDE = 1200
 _PIXELS_HIGH = 216
 _CONTOUR_UNITS = 1000
 _LABEL_SPACING_PERCENT = 11.5
@@ -62,17 +63,24 @@ class Level:
 @dataclass(frozen=True)
 class Plot:
     png: bytes
+    impedance_png: bytes | None
+    """To be laid over `png`."""
     contour: str
     """An SVG path in a square of 1000 units."""
     start_s: float
     """From time zero, like `end_s`; where nothing was measured, from the mark or else the first row."""
     end_s: float
     length_cm: float
-    recorded_after_s: float
-    """How long the recording ran on after the swallow."""
+    zero_s: float
+    """Where the time axis has its zero, from the first row."""
+    recorded_s: float
+    """The length of the whole window, of which a swallow's plot shows a part."""
 
     def x(self, time_s: float) -> float:
         return round(100 * (min(time_s, self.end_s) - self.start_s) / (self.end_s - self.start_s), 2)
+
+    def x_from_first_row(self, time_s: float) -> float:
+        return self.x(time_s - self.zero_s)
 
     def y(self, level_cm: float) -> float:
         return round(100 * min(max(level_cm / self.length_cm, 0), 1), 2)
@@ -93,24 +101,31 @@ class Plot:
         return [Level(name, cm, self.y(cm), labels_y[downward.index(name)]) for name, cm in found.items()]
 
 
-def draw(swallow: Pressures, measured: Measured | None) -> Plot:
-    """Shows the pressures that the readers saw, with broken sensors bridged."""
+def draw(swallow: Pressures, onset_s: float | None, *, whole: bool = False) -> Plot:
+    """Shows the pressures that the readers saw, with broken sensors bridged.
+
+    `onset_s` is the measured time zero. Without one, or with `whole`, all of the window is drawn.
+    """
     field = prepare(swallow)
-    onset_s = measured.onset_s if measured else swallow.onset_s
-    pressure, start_s = field.pressure, -(onset_s or 0.0)
-    if measured is not None:
-        first = max(round((measured.onset_s - _BEFORE_S) * RATE_HZ), 0)
-        pressure = pressure[first : round((measured.onset_s + _AFTER_S) * RATE_HZ)]
-        start_s = first / RATE_HZ - measured.onset_s
+    zero_s = (swallow.onset_s or 0.0) if onset_s is None else onset_s
+    rows = slice(0, None)
+    if onset_s is not None and not whole:
+        rows = slice(max(round((onset_s - _BEFORE_S) * RATE_HZ), 0), round((onset_s + _AFTER_S) * RATE_HZ))
+    pressure, start_s = field.pressure[rows], rows.start / RATE_HZ - zero_s
+    impedance_png = None
     if len(pressure) < 2:
         pressure = np.zeros((2, len(field.positions_cm)), np.float32)
+    elif impedance := swallow.resampled_impedance():
+        impedance_png = veil(impedance.kiloohm[rows], impedance.positions_cm, _levels_cm(field.positions_cm))
     return Plot(
         png=_png(pressure, field.positions_cm),
+        impedance_png=impedance_png,
         contour=_contour(pressure, field.positions_cm),
         start_s=start_s,
         end_s=start_s + len(pressure) / RATE_HZ,
         length_cm=field.tip_cm,
-        recorded_after_s=0 if onset_s is None else swallow.duration_s - onset_s,
+        zero_s=zero_s,
+        recorded_s=swallow.duration_s,
     )
 
 
@@ -127,14 +142,18 @@ def _ticks(start: float, end: float) -> range:
     return range(math.ceil(start / step - 0.01) * step, math.floor(end + 0.05) + 1, step)
 
 
+def _levels_cm(positions_cm: np.ndarray) -> np.ndarray:
+    """Of each row of pixels."""
+    return np.asarray((np.arange(_PIXELS_HIGH) + 0.5) * positions_cm[-1] / _PIXELS_HIGH)
+
+
 def _png(pressure: Floats, positions_cm: np.ndarray) -> bytes:
     # Straight lines between sensors, as the measures take it, so that the colours agree with the contour.
-    levels_cm = (np.arange(_PIXELS_HIGH) + 0.5) * positions_cm[-1] / _PIXELS_HIGH
     shades = (pressure.T - LOWEST_MMHG) * np.float32((_SHADES - 1) / (HIGHEST_MMHG - LOWEST_MMHG)) + 0.5
     wide = Image.fromarray(shades).resize(
-        (len(pressure) * _PIXELS_A_ROW, len(positions_cm)), Image.Resampling.BILINEAR
+        (min(len(pressure) * _PIXELS_A_ROW, _MOST_PIXELS_WIDE), len(positions_cm)), Image.Resampling.BILINEAR
     )
-    tall = interpolation(positions_cm, levels_cm).T @ np.asarray(wide)
+    tall = interpolation(positions_cm, _levels_cm(positions_cm)).T @ np.asarray(wide)
     image = Image.fromarray(tall.clip(0, _SHADES - 1, out=tall).astype(np.uint8))
     image.putpalette(_PALETTE.tobytes())
     file = io.BytesIO()

@@ -12,9 +12,8 @@ import pybase64
 from hrm_agent.chicago import thresholds
 from hrm_agent.domain import vocabulary
 from hrm_agent.domain.vocabulary import LandmarkName, MovableLandmark
-from hrm_agent.views import plot
+from hrm_agent.views import further, impedance, plot, wording
 from hrm_agent.views.measures import fixed
-from hrm_agent.views.wording import STALE, headline, percent
 
 STYLES = Path(__file__).with_name("static")
 LOADER = jinja2.PackageLoader(__package__)
@@ -53,7 +52,9 @@ templates.globals.update(
     thresholds=thresholds,
     vocabulary=vocabulary,
     url=url,
-    STALE=STALE,
+    wording=wording,
+    further=further,
+    impedance=impedance,
     LANDMARK_NAMES=LANDMARK_NAMES,
     MOVABLE=get_args(MovableLandmark),
     COLOURS=plot.COLOURS,
@@ -62,8 +63,9 @@ templates.globals.update(
 )
 templates.filters.update(
     fixed=fixed,
-    percent=percent,
-    headline=headline,
+    percent=wording.percent,
+    headline=wording.headline,
+    upper_first=lambda text: text[:1].upper() + text[1:],
     plain="{:g}".format,
     moment=lambda moment: _local(moment, "%Y-%m-%d %H:%M %Z"),
     clock=lambda moment: _local(moment, "%b %d, %H:%M:%S"),

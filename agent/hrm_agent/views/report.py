@@ -12,11 +12,13 @@ from hrm_agent.domain.vocabulary import SWALLOW_TYPES, Position
 from hrm_agent.errors import HrmError
 from hrm_agent.study.entry import Entry
 from hrm_agent.study.record import Study
+from hrm_agent.views import wording
 from hrm_agent.views.files import OTHER_FORMATS, file_stem
 from hrm_agent.views.measures import MISSING, Measure, fixed, median_of
-from hrm_agent.views.plot import Plot, draw
+from hrm_agent.views.plot import Plot
 from hrm_agent.views.rendering import STYLES, render_in_pieces
 from hrm_agent.views.study import StudyView
+from hrm_agent.views.swallow import plot_of
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,14 @@ class _Summary:
 def render_report(study: Study, pressures: Callable[[str], Pressures], *, notices: Sequence[str] = ()) -> str:
     """`pressures` gives a swallow by its id, and `notices` say what was assumed about a file."""
 
-    def plot_of(entry: Entry) -> Plot:
-        return draw(pressures(entry.swallow_id), entry.machine.measured)
+    def plot(entry: Entry) -> Plot:
+        return plot_of(entry, pressures(entry.swallow_id))
 
-    return "".join(report_pieces(study, plot_of, notices=notices))
+    return "".join(report_pieces(study, plot, notices=notices))
 
 
 def report_pieces(
-    study: Study, plot_of: Callable[[Entry], Plot], *, notices: Sequence[str] = (), served: bool = False
+    study: Study, plot: Callable[[Entry], Plot], *, notices: Sequence[str] = (), served: bool = False
 ) -> Iterator[str]:
     """A `served` report also links to the screen's other pages."""
     view, criteria = StudyView(study), study.criteria
@@ -46,7 +48,7 @@ def report_pieces(
         study=view,
         summaries=[_summary(view, position) for position in (criteria.primary, criteria.secondary)],
         limits=_limits(view),
-        plot_of=plot_of,
+        plot_of=plot,
         styles="".join((STYLES / name).read_text("utf-8") for name in ("shared.css", "report.css")),
         now=datetime.now(UTC),
         notices=notices,
@@ -110,13 +112,16 @@ def _limits(study: StudyView) -> list[str]:
             limits.append(
                 f"The catheter moved, so the {position} swallows have {len(sets)} sets of landmarks."
             )
+    if record.skipped:
+        skipped = (wording.step_name(step, record.criteria) for step in record.skipped)
+        limits.append(f"Skipped: {', '.join(skipped)}.")
     if record.finish_reason:
         limits.append(f"Reason given for finishing: {record.finish_reason}")
     if record.criteria.borrows_supine_cutoff:
         limits.append("No upright IRP cut-off is published for this system, so the supine one is used.")
     noted = defaultdict(list)
     for swallow in study.swallows:
-        for note in swallow.entry.reading.notes if swallow.entry.counted else ():
+        for note in swallow.entry.reading.notes if swallow.used else ():
             noted[note.message].append(swallow.id)
     for old in record.superseded:
         noted["Replaced by the console; the earlier version stays on record."].append(old.swallow_id)

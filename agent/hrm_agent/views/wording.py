@@ -1,10 +1,16 @@
 """Ways of putting a finding that the terminal, the pages and the exports share."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from hrm_agent.contract.messages import Diagnosis
-from hrm_agent.domain.vocabulary import OUTCOME_NAMES, Position
+from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.contract.messages import Diagnosis, NotedSymptom, Result
+from hrm_agent.domain.findings import Chicago
+from hrm_agent.domain.notes import Note
+from hrm_agent.domain.vocabulary import BOLUS_NAMES, OUTCOME_NAMES, Bolus, Position, ProtocolStep, Symptom
+
+if TYPE_CHECKING:
+    from hrm_agent.study.record import Study
 
 
 class Stated(NamedTuple):
@@ -15,10 +21,44 @@ class Stated(NamedTuple):
 
 
 STALE = "The readings have changed since it was written."
+UNTESTED_IMPEDANCE = "No real impedance has been tested: clearance has been checked only in simulation."
+SYMPTOM_NAMES: dict[Symptom, str] = {
+    "dysphagia": "Dysphagia",
+    "chest_pain": "Chest pain",
+    "heartburn": "Heartburn",
+    "regurgitation": "Regurgitation",
+}
+CONTEXT_NAMES = {
+    "prior_surgery": "prior surgery or dilation",
+    "dysphagia": "dysphagia",
+    "chest_pain": "chest pain",
+    "opioids": "opioids",
+    "confirmed_by": "obstruction on",
+}
+_STEP_NAMES: dict[ProtocolStep, str] = {
+    "baseline": "{0.primary} baseline",
+    "swallows": "{0.primary} swallows",
+    "rapid_swallows": "rapid swallows",
+    "leg_raise": "leg raise",
+    "second_baseline": "{0.secondary} baseline",
+    "second_swallows": "{0.secondary} swallows",
+    "drink": "rapid drink",
+    "solids": "solids",
+}
 
 
 def headline(diagnosis: Diagnosis) -> str:
-    return diagnosis.headline or ("Needs review" if diagnosis.needs_review else "No diagnosis")
+    if diagnosis.headline is None:
+        return "Needs review" if diagnosis.needs_review else "No diagnosis"
+    chicago = diagnosis.measured
+    return f"{diagnosis.headline} ({certainty(chicago)})" if chicago.pattern_only else diagnosis.headline
+
+
+def certainty(chicago: Chicago) -> str:
+    """What Chicago 4.0 makes of its result."""
+    if chicago.pattern_only:
+        return "manometric pattern"
+    return "conclusive" if chicago.conclusive else "inconclusive"
 
 
 def opening(diagnosis: Diagnosis, summary: str) -> list[str]:
@@ -33,12 +73,60 @@ def opening(diagnosis: Diagnosis, summary: str) -> list[str]:
 def readings(diagnosis: Diagnosis) -> list[Stated]:
     """The three that always stand together."""
     chicago = diagnosis.measured
-    doubt = "" if chicago.conclusive else " (inconclusive)"
+    doubt = "" if chicago.conclusive else f" ({certainty(chicago)})"
     return [
         Stated("chicago-3", "Chicago 3.0", chicago.v3, chicago.v3 and OUTCOME_NAMES[chicago.v3]),
         Stated("chicago-4", "Chicago 4.0", chicago.v4, chicago.v4 and OUTCOME_NAMES[chicago.v4] + doubt),
         Stated("learned-diagnosis", "Learned reader", diagnosis.blend.label, diagnosis.blend.name),
     ]
+
+
+def closing(diagnosis: Diagnosis) -> list[str]:
+    """What follows the reasons, where a diagnosis is given as lines of text."""
+    lines = [f"For the surgeon: {diagnosis.for_surgeon}"] if diagnosis.for_surgeon else []
+    return [*lines, *(f"Symptom: {symptom(each)}." for each in diagnosis.symptoms)]
+
+
+def is_test(bolus: Bolus) -> bool:
+    return bolus not in ("wet", "dry")
+
+
+def event_name(bolus: Bolus, swallow_id: str) -> str:
+    """A number straight after a test's name would read as a count."""
+    return f"{BOLUS_NAMES[bolus]} (event {swallow_id})" if is_test(bolus) else f"Swallow {swallow_id}"
+
+
+def step_name(step: ProtocolStep, criteria: Criteria) -> str:
+    return _STEP_NAMES[step].format(criteria)
+
+
+def warnings(result: Result) -> list[Note]:
+    """That a test is not a wet swallow is no fault of it."""
+    return [note for note in result.notes if note.code != "not_wet" or result.test is None]
+
+
+def history(study: Study) -> dict[str, object]:
+    """What is known of the patient. Prior surgery is named only where there was some."""
+    said = {name: getattr(study, name) for name in CONTEXT_NAMES}
+    said["prior_surgery"] = study.prior_surgery or None
+    return {name: value for name, value in said.items() if value is not None}
+
+
+def context(said: Mapping[str, object]) -> list[str]:
+    forms: dict[object, str] = {True: "{}", False: "no {}", "barium": "{} barium", "flip": "{} FLIP"}
+    return [forms[value].format(CONTEXT_NAMES[name]) for name, value in said.items() if value in forms]
+
+
+def symptom(noted: NotedSymptom) -> str:
+    """A time of day is in this machine's time zone."""
+    when = []
+    if noted.recorded_at:
+        when.append(f"at {noted.recorded_at.astimezone():%H:%M:%S %Z}")
+    if noted.at_s is not None:
+        when.append("{}:{:02} into the recording".format(*divmod(round(noted.at_s), 60)))
+    if noted.swallow_id is not None:
+        when.append(f"with or after event {noted.swallow_id}")
+    return f"{SYMPTOM_NAMES[noted.symptom]} {', '.join(when)}".rstrip()
 
 
 def tally(counts: Mapping[Position, int]) -> str:

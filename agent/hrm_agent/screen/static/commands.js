@@ -76,7 +76,10 @@ dialog.addEventListener("submit", async (event) => {
   const command = JSON.parse(form.dataset.command);
   for (const field of form.querySelectorAll("[name]")) {
     const value = field.type === "checkbox" ? field.checked : field.value.trim();
-    if (field.type === "checkbox" && field.hasAttribute("value")) {
+    if (field.type === "radio") {
+      // Only an answer that was changed is sent, since the console may have given another meanwhile.
+      if (field.checked && !field.defaultChecked) command[field.name] = JSON.parse(value);
+    } else if (field.type === "checkbox" && field.hasAttribute("value")) {
       command[field.name] = [...(command[field.name] ?? []), ...(value ? [field.value] : [])];
     } else if (value !== "") command[field.name] = value;
   }

@@ -2,6 +2,7 @@
 
 import { leaveDialog } from "./commands.js";
 import { cover } from "./cover.js";
+import { showChoice } from "./impedance.js";
 import { resumeDrag } from "./landmarks.js";
 import { morph } from "./morph.js";
 
@@ -70,6 +71,7 @@ function show(html, waitS) {
   if (current()?.href !== swallowBefore) current()?.scrollIntoView({ block: "nearest", inline: "nearest" });
   document.title = app.querySelector(".top").dataset.title;
   resumeDrag();
+  showChoice();
   countDown(waitS);
 }
 
@@ -84,10 +86,13 @@ function tick() {
   if (!dial) return;
   const leftMs = Math.max(readyAt - performance.now(), 0);
   const leftS = Math.ceil(leftMs / 1000);
-  dial.classList.toggle("ready", !leftS);
+  // The agent cannot tell when the patient has been turned or a fault mended, so the dial then never says go.
+  const go = !leftS && "ready" in dial.dataset;
+  dial.hidden = !leftS && !go;
+  dial.classList.toggle("ready", go);
   dial.style.setProperty("--left", leftS / dial.dataset.intervalS);
-  dial.querySelector("b").textContent = leftS || "✓";
-  dial.querySelector("small").textContent = leftS ? "s to wait" : "ready";
+  dial.querySelector("b").textContent = go ? "✓" : leftS;
+  dial.querySelector("small").textContent = go ? "ready" : "s to wait";
   if (leftS) ticking = setTimeout(tick, (leftMs % 1000) + 5);
 }
 
