@@ -100,3 +100,16 @@ def test_a_tight_junction_and_a_marker_near_the_end(recordings):
     assert first.counted
     assert min(first.measured.irp_mmhg, first.learned.irp_mmhg) > 18
     assert (second.counted, second.notes[0].code) == (False, "too_short")
+
+
+@pytest.mark.parametrize("mistake", [{"confirmed_by": "ct"}, {"dysphagia": "no"}])
+def test_a_mistaken_context_is_refused_by_its_name(tmp_path, mistake):
+    with pytest.raises(HrmError, match=next(iter(mistake))):
+        analyze(export(tmp_path / "a.txt", "manoview"), **mistake)
+
+
+def test_a_labs_further_tests_raise_no_notice_about_criteria(tmp_path, monkeypatch):
+    monkeypatch.setenv("HRM_FURTHER_TESTS", "drink")
+    (tmp_path / "room.toml").write_text('system = "laborie"')
+
+    assert analyze(export(tmp_path / "a.txt", "manoview"), config=tmp_path / "room.toml").notices == []

@@ -13,10 +13,10 @@ from pydantic import Field
 
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.messages import Diagnosis, Finish, Result
-from hrm_agent.contract.wire import Received
+from hrm_agent.contract.wire import Received, check_command
 from hrm_agent.domain.pressures import Unit
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import POSITIONS, Position, System
+from hrm_agent.domain.vocabulary import POSITIONS, ConfirmingTest, Position, System
 from hrm_agent.errors import HrmError
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.recordings.file_study import FileStudy
@@ -44,7 +44,9 @@ _CRITERIA = (
 
 
 class TimedResult(Result):
-    at_s: float = Field(description="The onset, or else the mark, in seconds from the start of the file.")
+    at_s: float = Field(
+        description="The onset or a test's start, or else the mark, in seconds from the start of the file."
+    )
 
 
 class Applied(Record):
@@ -80,6 +82,7 @@ def analyze(
     *,
     system: System | None = None,
     sensor_positions: str | Sequence[float] | None = None,
+    impedance_positions: str | Sequence[float] | None = None,
     positions: str | None = None,
     ignore_markers: bool = False,
     unit: Unit | None = None,
@@ -88,6 +91,11 @@ def analyze(
     supine_cutoff_mmhg: float | None = None,
     upright_cutoff_mmhg: float | None = None,
     config: str | PathLike[str] | None = None,
+    dysphagia: bool | None = None,
+    chest_pain: bool | None = None,
+    opioids: bool | None = None,
+    prior_surgery: bool | None = None,
+    confirmed_by: ConfirmingTest | None = None,
     finish: bool = False,
     models: str | PathLike[str] | None = None,
     report: str | PathLike[str] | None = None,
@@ -97,15 +105,32 @@ def analyze(
     Raises HrmError, with a message that names the cause, for a file or an argument that cannot be used.
     """
     options = Options(
-        system, sensor_positions, positions, ignore_markers, unit, Path(words) if words else None
+        system,
+        sensor_positions,
+        positions,
+        ignore_markers,
+        unit,
+        Path(words) if words else None,
+        impedance_positions=impedance_positions,
     )
     room, passed_over = room_criteria(config, system)
     source = read_study(Path(path), replace(options, room=room))
-    if passed_over and source.criteria != room:
+    # The further tests guide a nurse, and change no reading of a file.
+    if passed_over and not (
+        room and source.criteria == replace(room, further_tests=source.criteria.further_tests)
+    ):
         source.notices.append(passed_over)
     source = replace(
         source,
         criteria=_overridden(source.criteria, primary_position, supine_cutoff_mmhg, upright_cutoff_mmhg),
+    )
+    source = _with_context(
+        source,
+        dysphagia=dysphagia,
+        chest_pain=chest_pain,
+        opioids=opioids,
+        prior_surgery=prior_surgery,
+        confirmed_by=confirmed_by,
     )
     with _in_use:
         study = study_of(source, _load(Path(models) if models else None), finish)
@@ -120,11 +145,13 @@ def analyze(
 
     swallows = []
     for result in study.results:
-        onset_s = result.measured.onset_s if result.measured else pressures[result.swallow_id].onset_s or 0
+        entry = study.entries[result.swallow_id]
+        found_s = result.measured.onset_s if result.measured else entry.reading.onset_s
+        onset_s = pressures[result.swallow_id].onset_s or 0 if found_s is None else found_s
         swallows.append(
             TimedResult(
                 **vars(result),
-                at_s=round(source.starts_s[study.entries[result.swallow_id].sent_id] + onset_s, 2),
+                at_s=round(source.starts_s[entry.sent_id] + onset_s, 2),
             )
         )
     return Analysis(
@@ -162,6 +189,16 @@ def room_criteria(
         f"The settings' criteria were not applied: they hold for {system} files with none of their own."
     )
     return replace(room.criteria, system=system), passed_over
+
+
+def _with_context(source: FileStudy, **context: object) -> FileStudy:
+    """It comes last, so it overrides what a saved study says."""
+    if not (given := {name: value for name, value in context.items() if value is not None}):
+        return source
+    ids = {"command_id": "context-of-analyze", "study_id": source.study_id}
+    return replace(
+        source, messages=[*source.messages, check_command({"action": "set_context", **ids, **given})]
+    )
 
 
 def _overridden(

@@ -146,3 +146,17 @@ def test_a_summary_leads_with_the_headline(folder):
 
 def test_a_unit_may_be_given_in_any_letter_case(folder):
     assert "converted from cmH2O" in analyze(folder / "c.csv", *PERFUSED, "--unit", "cmh2o").stdout
+
+
+def test_context_is_applied_to_one_file_and_refused_for_more(folder, tmp_path):
+    path = folder / "2019" / "a.txt"
+    flags = ["--dysphagia", "--no-opioids", "--prior-surgery", "--confirmed-by", "flip"]
+
+    assert analyze(path, *flags, "--out", tmp_path / "out").exit_code == 0
+
+    (row,) = read_table(tmp_path / "out" / "studies.csv")
+    context = [row[name].lower() for name in ("dysphagia", "chest_pain", "opioids", "prior_surgery")]
+    assert (context, row["confirmed_by"]) == (["true", "", "false", "true"], "flip")
+    for paths in ([path.parent], [path, folder / "c.csv"]):
+        run = analyze(*paths, "--no-dysphagia")
+        assert (run.exit_code, "describe one patient" in run.output) == (1, True)

@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from hrm_agent.analysis import analyze
+from hrm_agent.domain.vocabulary import BOLUS_NAMES
 from support import swallows
-from support.exports import PERFUSED, export, read_table
+from support.exports import PERFUSED, annotated, export, read_table, whole_study
 from support.mosquitto import Mosquitto, wait_until
 from support.station import HRM_AGENT, AgentProcess, Client, cli, environment
 
@@ -198,3 +199,16 @@ def test_the_examples_in_the_docs_run(tmp_path, broker, agent):
     assert len(read_table(tmp_path / "results" / "swallows.csv")) == 30
     assert (tmp_path / "first.html").exists()
     assert list(tmp_path.glob("fhir/*.fhir.json"))
+
+
+def test_tests_impedance_and_symptoms_are_replayed_once(tmp_path, broker, agent, client):
+    made = whole_study(impedance=True)
+    texts = {at_s: f"{BOLUS_NAMES[bolus]} {position}" for at_s, position, bolus in made.marks}
+    path = annotated(tmp_path / "a.csv", made.recording, texts | {20: "Heartburn"})
+
+    runs = [cli("replay", path, "--broker", broker.url, "--system", "medtronic") for _ in range(2)]
+
+    assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * 2
+    analysis = analyze(path, system="medtronic")
+    assert len(analysis.diagnosis.symptoms) == 1
+    heard_as_analysed(client, analysis)

@@ -132,7 +132,7 @@ def test_laborie_events_may_stand_in_a_column_with_no_name():
     assert [(each.at_s, each.bolus) for each in recording.annotations] == [(0.05, "mrs"), (0.05, None)]
 
 
-def test_manoview_leaves_out_impedance_and_times_annotations_from_the_first_row():
+def test_manoview_sets_impedance_apart_and_times_annotations_from_the_first_row():
     header = ["TIME:", *range(1, 37), "", *range(1, 19)]
     rows = [[f"{812.5 + n / 100:.2f}", *range(36), "", *[9000] * 18] for n in range(300)]
     lines = ["\t".join(map(str, row)) for row in [header, *rows, ["Annotations:"], [814, "Swallow #1"]]]
@@ -140,6 +140,7 @@ def test_manoview_leaves_out_impedance_and_times_annotations_from_the_first_row(
     recording = parse_recording("\n".join(lines))
 
     assert recording.pressure.tolist() == [list(range(36))] * 300
+    assert recording.impedance.values.tolist() == [[9000] * 18] * 300
     assert (recording.sample_rate_hz, recording.annotations[0].at_s) == (100, 1.5)
 
 

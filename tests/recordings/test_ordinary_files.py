@@ -60,8 +60,9 @@ def read(tmp_path):
 
 
 def assert_same(study, clean):
-    assert [each.header.model_dump(exclude={"study_id"}) for each in study.swallows.values()] == [
-        each.header.model_dump(exclude={"study_id"}) for each in clean.swallows.values()
+    own = {"study_id", "impedance_positions_cm"}
+    assert [each.header.model_dump(exclude=own) for each in study.swallows.values()] == [
+        each.header.model_dump(exclude=own) for each in clean.swallows.values()
     ]
     for each, expected in zip(study.swallows.values(), clean.swallows.values(), strict=True):
         np.testing.assert_allclose(each.swallow.pressure, expected.swallow.pressure, atol=0.01)

@@ -47,3 +47,26 @@ def corrected_study(folder, bundle, *commands, study_id="S-1"):
     for number, command in enumerate(commands):
         source.messages.append(check_command({"command_id": number, "study_id": study_id, **command}))
     return study_of(source, bundle)
+
+
+@cache
+def whole_study(layout="table", impedance=False):
+    """Two swallows in each position, among the further tests."""
+    tests = ("baseline", "rapid_swallows", "leg_raise", "second_baseline", "drink")
+    rate_hz = 100 if layout == "manoview" else 20
+    return simulate_recording(
+        3, "normal", supine=2, upright=2, sample_rate_hz=rate_hz, tests=tests, impedance=impedance
+    )
+
+
+def annotated(path, recording, texts):
+    """A plain table with text at these times. None is a bare marker."""
+    write_recording(path, recording, "table")
+    header, *lines = path.read_text().splitlines()
+    cells = {
+        round(at_s * recording.sample_rate_hz): ",1" if text is None else f'"{text}",0'
+        for at_s, text in texts.items()
+    }
+    rows = (line + cells.get(row, ",0") for row, line in enumerate(lines))
+    path.write_text("\n".join([f"{header},marker", *rows, ""]), "utf-8")
+    return path

@@ -1,12 +1,12 @@
 """The flags for what a file does not say."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from hrm_agent.domain.vocabulary import SYSTEMS
+from hrm_agent.domain.vocabulary import SYSTEMS, ConfirmingTest
 from hrm_agent.recordings.catheters import CATHETERS
 
 _OPTIONS = (
@@ -18,6 +18,11 @@ _OPTIONS = (
         "--catheter",
         metavar="CM,...|NAME",
         help=f"Distances from the top sensor, such as 0,2,4,..., or a catheter: {', '.join(CATHETERS)}.",
+    ),
+    click.option(
+        "--impedance-positions",
+        metavar="CM,...",
+        help="The middle of each impedance channel, top first, measured like the sensors: 1,3,5,...",
     ),
     click.option(
         "--positions",
@@ -38,11 +43,35 @@ _OPTIONS = (
         help="The lab's own words for annotations and columns.",
     ),
 )
+_CONTEXT = (
+    click.option("--dysphagia/--no-dysphagia", default=None, help="Whether the patient complains of it."),
+    click.option("--chest-pain/--no-chest-pain", default=None, help="Whether the patient complains of it."),
+    click.option("--opioids/--no-opioids", default=None, help="Whether the patient takes them."),
+    click.option(
+        "--prior-surgery/--no-prior-surgery",
+        default=None,
+        help="Foregut surgery or dilation, before the study.",
+    ),
+    click.option(
+        "--confirmed-by",
+        type=click.Choice(get_args(ConfirmingTest), case_sensitive=False),
+        help="The test that showed an obstruction.",
+    ),
+)
 
 
 def recording_options[F: Callable[..., Any]](command: F) -> F:
     """Passes the fields of `recordings.options.Options` by name."""
-    for option in reversed(_OPTIONS):
+    return _with(_OPTIONS, command)
+
+
+def context_options[F: Callable[..., Any]](command: F) -> F:
+    """Passes the fields of `set_context` by name, with None for what is not known."""
+    return _with(_CONTEXT, command)
+
+
+def _with[F: Callable[..., Any]](options: Sequence[Callable[[F], F]], command: F) -> F:
+    for option in reversed(options):
         command = option(command)
     return command
 

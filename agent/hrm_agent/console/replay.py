@@ -9,6 +9,7 @@ from hrm_agent.broker.settings import BrokerSettings
 from hrm_agent.console.client import Console
 from hrm_agent.contract.messages import Rejected
 from hrm_agent.contract.wire import Received
+from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.watch import Watcher
@@ -30,11 +31,7 @@ def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
                 f"The file or --system says {study.criteria.system}, but this station's agent applies the "
                 f"IRP limits of {system}. Use a station with the file's system, or hrm-agent analyze."
             )
-        news = (
-            "corrected by a later version of its file"
-            if study.version > 1
-            else f"{len(study.swallows)} swallows"
-        )
+        news = "corrected by a later version of its file" if study.version > 1 else _contents(study)
         say(f"Study {study.study_id}: {news}")
         for notice in study.notices:
             say(notice, fg="yellow")
@@ -54,6 +51,12 @@ def publish(study: FileStudy, broker: BrokerSettings, finish: bool) -> None:
         click.echo("No swallow could be counted, so there is no diagnosis.")
     else:
         show_diagnosis(diagnosis)
+
+
+def _contents(study: FileStudy) -> str:
+    tests = sum(each.header.bolus not in SINGLE_SWALLOWS for each in study.swallows.values())
+    further = f" and {tests} further test{'s' * (tests > 1)}" if tests else ""
+    return f"{len(study.swallows) - tests} swallows{further}"
 
 
 def _check(answer: object) -> None:

@@ -1,11 +1,11 @@
 """What an operator's markers and free text say. The text may name the patient, so it is never kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hrm_agent.domain.vocabulary import Bolus
+from hrm_agent.domain.vocabulary import SINGLE_SWALLOWS, STILL_TESTS, Bolus
 from hrm_agent.recordings.lexicon import Lexicon, load_lexicon
-from hrm_agent.recordings.meaning import BOLUSES, Meaning, meaning_of
+from hrm_agent.recordings.meaning import BOLUSES, RUNS, Meaning, meaning_of
 
 SAME_MOMENT_S = 0.5
 _LONGEST_EVENT_S = 45
@@ -31,12 +31,36 @@ class Annotation(Meaning):
 
 @dataclass(frozen=True)
 class Mark:
-    """Where a swallow was marked or found, in seconds from the start of the file."""
+    """Where an event was marked or found, in seconds from the start of the file."""
 
     at_s: float
     bolus: Bolus = "wet"
     unmarked: bool = False
     """It is taken as wet, though nobody said so in words that were understood."""
+    lasts_s: float = 0
+    """The length of a test. That of a run is from its first swallow to its last."""
+
+    @property
+    def until_s(self) -> float:
+        return self.at_s + self.lasts_s
+
+    @property
+    def is_one_swallow(self) -> bool:
+        return self.bolus in SINGLE_SWALLOWS
+
+    @property
+    def is_run(self) -> bool:
+        return self.bolus in RUNS
+
+    @property
+    def is_still(self) -> bool:
+        return self.bolus in STILL_TESTS
+
+    def until(self, until_s: float) -> Mark:
+        return replace(self, lasts_s=max(until_s - self.at_s, 0))
+
+    def away_s(self, at_s: float) -> float:
+        return max(self.at_s - at_s, at_s - self.until_s, 0)
 
 
 def swallow_marks(markers_s: Sequence[float], annotations: Sequence[Annotation]) -> list[Mark]:
@@ -67,7 +91,9 @@ def swallow_marks(markers_s: Sequence[float], annotations: Sequence[Annotation])
 def never_begun(marks: Sequence[Mark], annotations: Sequence[Annotation]) -> int:
     """How many annotations say that a swallow is over, with none marked shortly before."""
     ends_s = (each.at_s for each in annotations if each.ends_swallow)
-    return sum(not any(0 <= end_s - mark.at_s <= _LONGEST_SWALLOW_S for mark in marks) for end_s in ends_s)
+    return sum(
+        not any(mark.at_s <= end_s <= mark.until_s + _LONGEST_SWALLOW_S for mark in marks) for end_s in ends_s
+    )
 
 
 def clock(at_s: float) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -18,6 +18,7 @@ _UNPARSED = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _MOST_FOOTER_ROWS = 20
 """Of numbers, such as each sensor's mean. More are samples whose time cannot be read."""
 
+_Types = dict[str, type[pl.DataType]]
 Remark = tuple[float | None, str]
 """A row that holds only text, with its time. Those of the footer have none."""
 
@@ -28,12 +29,23 @@ def other_columns(header: Row, time: int, sensors: Sequence[int]) -> list[str]:
 
 
 def read_cells(
-    text: str, header: Row, time: int, sensors: Sequence[int], rest: list[str], end: int | None = None
+    text: str,
+    header: Row,
+    time: int,
+    sensors: Sequence[int],
+    rest: list[str],
+    end: int | None = None,
+    channels: Sequence[int] = (),
 ) -> tuple[pl.DataFrame, list[Remark]]:
-    """The samples, with the `rest` of their columns as text, and the rows that are no samples."""
+    """The samples, with the `rest` of their columns as text, and the rows that are no samples.
+
+    In the columns of `channels`, whatever is not a number is missing, and no fault.
+    """
     _refuse_surplus_numbers(text[:HEAD_CHARACTERS][:end], header)
-    numeric = {str(time): pl.Float64} | {str(column): pl.Float32 for column in sensors}
-    frame, remarks = _set_apart(_parse(text[:end].encode(), header, numeric, rest), time, sensors, rest)
+    numeric: _Types = {str(time): pl.Float64} | {str(column): pl.Float32 for column in sensors}
+    lenient: _Types = {str(column): pl.Float32 for column in channels}
+    frame = _parse(text[:end].encode(), header, numeric, lenient, rest)
+    frame, remarks = _set_apart(frame, time, sensors, rest)
     if frame.height < 2:
         raise HrmError("The file has no rows of pressures under its header.")
     for column in sensors:
@@ -41,13 +53,11 @@ def read_cells(
     return frame, remarks
 
 
-def _parse(
-    source: bytes, header: Row, numeric: Mapping[str, type[pl.DataType]], rest: list[str]
-) -> pl.DataFrame:
+def _parse(source: bytes, header: Row, numeric: _Types, lenient: _Types, rest: list[str]) -> pl.DataFrame:
     """Adds each row's `line`, the `words` among its numbers, the `column` of the first, and `by_clock`."""
     as_text = dict.fromkeys(map(str, range(len(header.cells) + _UNNAMED_COLUMNS)), pl.String)
 
-    def read(types: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
+    def read(types: _Types) -> pl.DataFrame:
         rows = pl.scan_csv(
             source,
             has_header=False,
@@ -59,10 +69,10 @@ def _parse(
             extra_columns="ignore",
             raise_if_empty=False,
         )
-        return rows.select(*numeric, *rest).collect().with_row_index("line", header.line + 1)
+        return rows.select(*numeric, *lenient, *rest).collect().with_row_index("line", header.line + 1)
 
     try:
-        return read(numeric).with_columns(
+        return read(numeric | lenient).with_columns(
             words=pl.lit(None, pl.String), column=pl.lit(None, pl.Int32), by_clock=False
         )
     except _UNPARSED:
@@ -75,7 +85,7 @@ def _parse(
             "The rows cannot be split into columns. Look for an unclosed quotation mark."
         ) from None
     time = next(iter(numeric))
-    frame = cells.with_columns(as_number(name).cast(kind) for name, kind in numeric.items())
+    frame = cells.with_columns(as_number(name).cast(kind) for name, kind in (numeric | lenient).items())
     if by_clock := cells[time].str.contains(r"\d:\d").sum() > frame[time].count():
         frame = frame.with_columns(times.clock_s(cells[time]).alias(time))
     # A header that is repeated says nothing new.

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,9 +17,10 @@ _MILLISECONDS = re.compile(r"(?<![a-z])(?:ms|mse[ckg]s?|millis\w*|miliss?eg\w*)(
 _MINUTES = re.compile(r"(?<![a-z:])(?:min|mins|minut\w+)(?![a-z:])|分(?!秒)")
 _BRACKETED = re.compile(r"[(\[].*?[)\]]")
 _SENSOR = re.compile(r"(?P<prefix>\D*?)(?P<number>\d+(?:[.,]\d+)?)(?P<level>cm)?(?P<suffix>\D*)")
+_OHMS = re.compile(r"(?<![a-z])(?P<kilo>k ?|kilo[ -]?|kil)?(?:ohms?|ω)(?![a-z])")
 FEWEST_IMPEDANCES = 6
 # The esophageal wall measures 0.5 to 5 kΩ, and air more. No resting pressure reaches the same in Ω.
-_USUAL_KILOOHM, _AIR_KILOOHM, _LEAST_OHM = 6, 20, 150
+_USUAL_KILOOHM, AIR_KILOOHM, _LEAST_OHM = 6, 20, 150
 _LOOKED_AT_ROWS = 2000
 
 
@@ -31,6 +33,8 @@ class Family:
     says_pressure: bool
     columns: dict[float, int] = field(default_factory=dict)
     """By the number in each name."""
+    kiloohm_per_unit: float | None = None
+    """Where the columns say that they are in Ω or kΩ."""
 
     @property
     def top_down(self) -> list[int]:
@@ -88,13 +92,43 @@ def patient_columns(names: list[str], lexicon: Lexicon) -> dict[int, bool]:
 
 def sensor_families(names: list[str], units: list[str], lexicon: Lexicon) -> list[Family]:
     """The columns that may hold pressures. `units` is the row under the names, if any."""
+    labels = _labels(names, units).items()
+    others = {column: (name, unit) for column, (name, unit) in labels if not _has(unit, lexicon, "impedance")}
+    return _families(others, lexicon, "pressure")
+
+
+def named_impedance(names: list[str], units: list[str], lexicon: Lexicon) -> tuple[Family | None, int]:
+    """The largest family that its names or unit call impedance, and how many other columns they call so."""
+    labels = {
+        column: (name, unit)
+        for column, (name, unit) in _labels(names, units).items()
+        if _has(re.sub(r"\d+", " ", f"{name} {unit}").replace("cm", " "), lexicon, "impedance", shortest=2)
+    }
+    plain = {column: (_OHMS.sub("", fold(name)).strip("/, "), "") for column, (name, _) in labels.items()}
+    family = max(_families(plain, lexicon, "impedance"), key=lambda each: len(each.columns), default=None)
+    if family is None:
+        return None, len(labels)
+    stated = _kiloohm_per_unit([" ".join(labels[column]) for column in family.top_down])
+    if len(stated) > 1:
+        return None, len(labels)
+    family.kiloohm_per_unit = next(iter(stated), None)
+    return family, len(labels) - len(family.columns)
+
+
+def _kiloohm_per_unit(labels: Collection[str]) -> set[float]:
+    return {1 if found["kilo"] else 0.001 for each in labels for found in _OHMS.finditer(fold(each))}
+
+
+def _labels(names: list[str], units: list[str]) -> dict[int, tuple[str, str]]:
+    return dict(enumerate(itertools.zip_longest(names, units[: len(names)], fillvalue="")))
+
+
+def _families(labels: dict[int, tuple[str, str]], lexicon: Lexicon, role: Role) -> list[Family]:
     families: list[Family] = []
-    known = re.compile(f"(?:{_any_of(lexicon, 'pressure', 'sensor')}){{0,3}}")
-    for column, (name, unit) in enumerate(itertools.zip_longest(names, units[: len(names)], fillvalue="")):
+    known = re.compile(f"(?:{_any_of(lexicon, role, 'sensor')}){{0,3}}")
+    for column, (name, unit) in labels.items():
         found = _SENSOR.fullmatch(re.sub(r"[\s_#()\[\]:@-]|(?<!\d)\.", "", bare(name)))
         if not found or not known.fullmatch(kind := found["prefix"] + found["suffix"]):
-            continue
-        if _has(unit, lexicon, "impedance"):
             continue
         number, by_level = float(found["number"].replace(",", ".")), bool(found["level"])
         alike = [each for each in families if (each.name, each.by_level) == (kind, by_level)]
@@ -106,24 +140,31 @@ def sensor_families(names: list[str], units: list[str], lexicon: Lexicon) -> lis
     return families
 
 
+def sampled(values: Floats) -> Floats:
+    """Enough rows to judge the columns by."""
+    return values[:: len(values) // _LOOKED_AT_ROWS + 1]
+
+
 def looks_like_impedance(values: Floats) -> bool:
     """Pressures fall below zero in the chest, and rise higher in a contraction."""
-    seen = values[:: len(values) // _LOOKED_AT_ROWS + 1]
+    seen = sampled(values)
     seen = seen[:, ~np.isnan(seen).all(axis=0)]
     if seen.shape[1] < FEWEST_IMPEDANCES or np.nanmin(seen) < 0:
         return False
     usual, high = np.nanpercentile(seen, (50, 99))
-    return bool((usual < _USUAL_KILOOHM and high < _AIR_KILOOHM) or usual > _LEAST_OHM)
+    return bool((usual < _USUAL_KILOOHM and high < AIR_KILOOHM) or usual > _LEAST_OHM)
 
 
-def without_impedance(values: Floats, sensors: int) -> Floats | None:
+def split_impedance(values: Floats, sensors: int) -> tuple[Floats, Floats] | None:
     """Where the channels are numbered straight through, impedance stands before or after the sensors."""
     surplus = values.shape[1] - sensors
     if sensors < MIN_SENSORS or surplus <= 0:
         return None
     splits = ((values[:, :sensors], values[:, sensors:]), (values[:, surplus:], values[:, :surplus]))
-    fitting = [kept for kept, rest in splits if looks_like_impedance(rest) and not looks_like_impedance(kept)]
-    return np.ascontiguousarray(fitting[0]) if len(fitting) == 1 else None
+    fitting = [
+        (kept, rest) for kept, rest in splits if looks_like_impedance(rest) and not looks_like_impedance(kept)
+    ]
+    return (np.ascontiguousarray(fitting[0][0]), fitting[0][1]) if len(fitting) == 1 else None
 
 
 def _any_of(lexicon: Lexicon, *roles: Role) -> str:

@@ -14,10 +14,13 @@ from hrm_agent.anatomy.window import Window
 from hrm_agent.chicago.thresholds import DRY_WITHIN_S, RAPID_SWALLOWS, REPEAT_S
 from hrm_agent.domain.pressures import Pressures
 from hrm_agent.recordings.annotations import Mark
+from hrm_agent.recordings.runs import run_kind
 
 # Wider than the readers need, since a marker may be seconds off or on the first swallow of a run.
 BEFORE_S = 8
 AFTER_S = 26
+LATE_S = 6
+"""A marker may come this long after its swallow."""
 _STRETCH_S = 30
 _MARGIN_S = 10
 _SAME_SWALLOW_S = 0.8
@@ -36,8 +39,8 @@ def cut(
     for part in _recorded(recording, first, until):
         if part.start <= mark < part.stop:
             first, until = part.start, part.stop
-    pressure = recording.pressure[first:until].copy()
-    return replace(recording, pressure=pressure, onset_s=(mark - first) / rate_hz), first / rate_hz
+    window = recording.part(first, until)
+    return replace(window, pressure=window.pressure.copy(), onset_s=(mark - first) / rate_hz), first / rate_hz
 
 
 def _recorded(recording: Pressures, first: int, until: int) -> list[slice]:
@@ -55,7 +58,7 @@ def find_onsets(recording: Pressures) -> list[float]:
     return [
         part.start / recording.sample_rate_hz + onset_s
         for part in _recorded(recording, 0, len(recording.pressure))
-        for onset_s in _onsets_s(replace(recording, pressure=recording.pressure[part]))
+        for onset_s in _onsets_s(recording.part(part.start, part.stop))
     ]
 
 
@@ -77,17 +80,20 @@ def _onsets_s(recording: Pressures) -> list[float]:
     return onsets_s
 
 
-def find_marks(recording: Pressures, named: Sequence[Mark] = ()) -> list[Mark]:
+def find_marks(recording: Pressures) -> list[Mark]:
+    return marks_of(find_onsets(recording))
+
+
+def marks_of(onsets_s: list[float], named: Sequence[Mark] = ()) -> list[Mark]:
     """A mark for each swallow, double swallow or rapid run. `named` are those known not to be wet."""
     marks: list[Mark] = []
-    onsets_s = find_onsets(recording)
     previous_s = -math.inf
     for onset_s in onsets_s:
         timing = time_zero(onsets_s, onset_s)
         if timing is None or onset_s <= previous_s:
             continue
         if timing.run_length >= RAPID_SWALLOWS:
-            marks.append(Mark(onset_s, "mrs"))
+            marks.append(Mark(onset_s, run_kind(timing.run_length)))
             previous_s = onsets_s[onsets_s.index(onset_s) + timing.run_length - 1]
         else:
             dry = onset_s - previous_s < DRY_WITHIN_S
@@ -109,7 +115,7 @@ def one_mark_a_swallow(recording: Pressures, marks: Sequence[Mark]) -> list[Mark
 
 def unclaimed(recording: Pressures, at_s: float, marks: Sequence[Mark]) -> bool:
     """Whether the pressures show a swallow here that none of the marks leads to."""
-    if not 0 <= at_s <= recording.duration_s or _found_s(recording, at_s) is None:
+    if not 0 <= at_s <= recording.duration_s or _timing_s(recording, at_s) is None:
         return False
     return not any(_same_swallow(recording, mark, Mark(at_s)) for mark in marks)
 
@@ -122,12 +128,16 @@ def _same_swallow(recording: Pressures, first: Mark, second: Mark) -> bool:
 
 def time_zero_s(recording: Pressures, mark_s: float) -> float:
     """As the readers will find it, or else the mark."""
-    found_s = _found_s(recording, mark_s)
-    return mark_s if found_s is None else found_s
+    return (_timing_s(recording, mark_s) or (mark_s, mark_s))[1]
 
 
-def _found_s(recording: Pressures, mark_s: float) -> float | None:
+def first_swallow_s(recording: Pressures, mark_s: float) -> float:
+    """It comes before time zero where the swallow is a double one."""
+    return (_timing_s(recording, mark_s) or (mark_s, mark_s))[0]
+
+
+def _timing_s(recording: Pressures, mark_s: float) -> tuple[float, float] | None:
     window, start_s = cut(recording, max(mark_s, 0))
     prepared = Window(window)
     event = None if prepared.unreadable else prepared.event(prepared.ues_cm)
-    return start_s + event.timing.onset_s if event else None
+    return (start_s + event.timing.first_s, start_s + event.timing.onset_s) if event else None

@@ -7,6 +7,7 @@ from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.messages import Command, Finish
 from hrm_agent.contract.wire import Received
 from hrm_agent.domain.pressures import Pressures
+from hrm_agent.recordings.annotations import Mark
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.study.clock import Moment
 
@@ -16,7 +17,7 @@ class FileStudy:
     study_id: str
     criteria: Criteria
     messages: list[Received | Command]
-    """Only a saved study has commands and replacements among them."""
+    """An export has only its events and symptoms. A saved study has any command, and replacements."""
     starts_s: dict[str, float]
     """Where each swallow's window starts in the file, by swallow id."""
     notices: list[str] = field(default_factory=list)
@@ -24,6 +25,8 @@ class FileStudy:
     recording: Recording | None = None
     whole: Pressures | None = None
     """What the swallows were cut from. A saved study has neither this nor a `recording`."""
+    marks: dict[str, Mark] = field(default_factory=dict)
+    """Where each event lies in `whole`, by its id."""
     version: int = 1
     """Higher where the messages correct a study that was published from an earlier version of the file."""
     earlier_ids: list[str] = field(default_factory=list)

@@ -1,12 +1,14 @@
 """Laborie / MMS CSV. The `Name=` line is never looked at."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from hrm_agent.domain.pressures import Floats
 from hrm_agent.errors import HrmError
-from hrm_agent.recordings.columns import bare
+from hrm_agent.recordings.columns import Family, bare, named_impedance
+from hrm_agent.recordings.impedance import Channels, left_out
 from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.recordings.rows import Row, head_rows, number
@@ -32,7 +34,9 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
 
     # P1 is the lowest sensor.
     columns = [cells.index(name) for name in reversed(names)]
-    samples = read_samples(text, header, cells.index(_INDEX), columns, lexicon)
+    named, strays = named_impedance(header.cells, [], lexicon)
+    channels = named.top_down if named else []
+    samples = read_samples(text, header, cells.index(_INDEX), columns, lexicon, channels=channels)
     if samples.step != 1:
         raise HrmError("The sample numbers must go up in steps of 1, written with no thousands separator.")
     marker = cells.index("marker") if "marker" in cells else None
@@ -43,10 +47,17 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
         samples.markers_s(marker, rate_hz),
         samples.annotations(rate_hz, lexicon),
         units=samples.units(text, header, columns),
-        notices=[_TRIMMED] * trimmed,
+        impedance=_impedance(named, samples.on_grid(samples.channels, rate_hz)) if named else None,
+        notices=[_TRIMMED] * trimmed + left_out(strays),
         cut_off=samples.cut_off,
         may_go_on=trimmed,
     )
+
+
+def _impedance(family: Family, values: Floats) -> Channels:
+    channels = Channels.of(family, values)
+    assumed = "The first impedance channel was taken as the lowest, as P1 is among the pressures."
+    return channels if family.by_level else replace(channels, values=values[:, ::-1], assumed=assumed)
 
 
 def _setting(text: str, key: str) -> list[float]:

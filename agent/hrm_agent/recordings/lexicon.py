@@ -13,15 +13,18 @@ from typing import Literal
 from pydantic import ConfigDict, Field, ValidationError
 
 from hrm_agent.domain.record import Record
-from hrm_agent.domain.vocabulary import POSITIONS
+from hrm_agent.domain.vocabulary import POSITIONS, SYMPTOMS, Symptom
 from hrm_agent.errors import HrmError
 
 Sense = Literal[
-    "swallow", "amount", "wet", "dry", "solid", "mrs", "rdc", "supine", "upright",
+    "swallow", "amount", "wet", "dry", "solid", "mrs", "rdc", "rest", "leg_raise", "supine", "upright",
     "other", "end", "negation", "subject", "remark", "hedge", "filler",
 ]  # fmt: skip
 Role = Literal["time", "pressure", "sensor", "impedance", "marker", "patient", "identifier"]
+SymptomSense = Literal[Symptom, "denial", "history", "equipment", "list", "contrast", "filler"]
 UNKNOWN = "unknown"
+COMPLAINT = "complaint"
+"""The sense, in an annotation, of a symptom whose words have no other."""
 
 _Phrases = dict[tuple[str, ...], list[str]]
 _SHIPPED = Path(__file__).with_name("words")
@@ -42,6 +45,7 @@ class _Words(Record):
     model_config = ConfigDict(extra="forbid")
 
     annotations: dict[Sense, list[str]] = Field(default_factory=dict)
+    symptoms: dict[SymptomSense, list[str]] = Field(default_factory=dict)
     columns: dict[Role, list[str]] = Field(default_factory=dict)
 
 
@@ -54,10 +58,17 @@ class Lexicon:
     def __init__(self, own: _Words) -> None:
         english = _read(_SHIPPED / "en.toml")
         others = [_read(path) for path in sorted(_SHIPPED.glob("*.toml")) if path.stem != "en"]
-        common, labs = _phrases(english), _phrases(own)
+        common, labs = _phrases(english.annotations), _phrases(own.annotations)
         # Languages are kept apart, since "pain" is bread in one of them and "fine" the end in another.
-        self._languages = [common | labs, *(common | _phrases(each) | labs for each in others)]
-        self._longest = max(len(phrase) for language in self._languages for phrase in language)
+        self._languages = [
+            _with_complaints(common | _phrases(each.annotations) | labs, english, each, own)
+            for each in (english, *others)
+        ]
+        self._symptoms: _Phrases = {}
+        for each in (*others, english, own):
+            self._symptoms |= _phrases({"denial": each.annotations.get("negation", [])})
+            self._symptoms |= _phrases(each.symptoms)
+        self._longest = max(len(phrase) for known in (*self._languages, self._symptoms) for phrase in known)
         self._positions = {
             phrase[0]: senses[0]
             for language in self._languages
@@ -75,6 +86,17 @@ class Lexicon:
         best = min(self._readings(text), key=_unknown_words)
         return [senses for clause in best if (senses := [each for each in clause if each != "filler"])]
 
+    def symptom_clauses(self, text: str) -> list[list[str]]:
+        """The senses that each clause's words have under `symptoms`, in any language."""
+        clauses: list[list[str]] = []
+        for words in _clause_words(text):
+            clauses.append([])
+            for sense in self._senses(words, self._symptoms):
+                if sense == "contrast":
+                    clauses.append([])
+                clauses[-1] += [sense] * (sense != "filler")
+        return [each for each in clauses if each]
+
     def for_file(self, texts: Iterable[str]) -> Lexicon:
         """Where two languages know a text equally well, the one that the whole file is written in wins."""
         readings = list(self._readings(";".join(texts)[:_SAMPLED_CHARACTERS]))
@@ -84,7 +106,7 @@ class Lexicon:
         return lexicon
 
     def _readings(self, text: str) -> Iterator[list[list[str]]]:
-        parts = [_WORD.findall(each) for each in _CLAUSE_END.split(_NUMBERING.sub("", fold(text)))]
+        parts = _clause_words(text)
         return ([list(self._senses(words, language)) for words in parts] for language in self._languages)
 
     def misspelt_positions(self, text: str) -> Iterable[str]:
@@ -105,6 +127,17 @@ class Lexicon:
             at += len(phrase) or 1
 
 
+def _clause_words(text: str) -> list[list[str]]:
+    return [_WORD.findall(each) for each in _CLAUSE_END.split(_NUMBERING.sub("", fold(text)))]
+
+
+def _with_complaints(language: _Phrases, *files: _Words) -> _Phrases:
+    """A symptom is no unknown word. One that starts with a known word is left to that word's sense."""
+    named = [entry for each in files for name in SYMPTOMS for entry in each.symptoms.get(name, ())]
+    complaints = _phrases({COMPLAINT: named})
+    return {phrase: senses for phrase, senses in complaints.items() if phrase[:1] not in language} | language
+
+
 def _unknown_words(clauses: list[list[str]]) -> int:
     return sum(each.count(UNKNOWN) for each in clauses)
 
@@ -119,9 +152,9 @@ def _lexicon(own: str) -> Lexicon:
     return Lexicon(_Words.model_validate_json(own))
 
 
-def _phrases(words: _Words) -> _Phrases:
+def _phrases[S: str](words: Mapping[S, list[str]]) -> _Phrases:
     phrases: _Phrases = {}
-    for sense, entries in words.annotations.items():
+    for sense, entries in words.items():
         for phrase in dict.fromkeys(tuple(_WORD.findall(fold(each))) for each in entries):
             if phrase:
                 phrases.setdefault(phrase, []).append(sense)

@@ -5,8 +5,9 @@ import re
 
 from hrm_agent.errors import HrmError
 from hrm_agent.recordings.annotations import Annotation
-from hrm_agent.recordings.catheters import CATHETERS
+from hrm_agent.recordings.catheters import CATHETERS, MANOVIEW_CHANNELS_CM
 from hrm_agent.recordings.columns import bare
+from hrm_agent.recordings.impedance import Channels
 from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.recordings.rows import Row, number, split
@@ -31,9 +32,19 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
             f"The ManoView header in line {header.line} must list the sensors 1 to 36 after TIME:."
         )
 
+    channels = [at for at, cell in enumerate(header.cells) if at > columns[-1] and re.search(r"\d", cell)]
+    usual_cm = MANOVIEW_CHANNELS_CM if len(channels) == len(MANOVIEW_CHANNELS_CM) else None
+
     trailer = _TRAILER.search(text)
     samples = read_samples(
-        text, header, 0, columns, lexicon, others=False, end=trailer.start() if trailer else None
+        text,
+        header,
+        0,
+        columns,
+        lexicon,
+        others=False,
+        end=trailer.start() if trailer else None,
+        channels=channels,
     )
     rate_hz = round(1 / samples.step, 2)
     texts, footer = [], []
@@ -53,6 +64,9 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
         system="medtronic",
         sensor_positions_cm=_SENSORS_CM,
         units=samples.units(text, header, columns, footer),
+        impedance=Channels(samples.on_grid(samples.channels, rate_hz), usual_cm=usual_cm)
+        if channels
+        else None,
         cut_off=_cut_off(annotations[-1:] if open_line else []) if trailer else "it has no line Annotations:",
         may_go_on=open_line,
         annotated_last=True,

@@ -5,15 +5,19 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
-from hrm_agent.domain.vocabulary import POSITIONS, Bolus, Position
-from hrm_agent.recordings.lexicon import UNKNOWN, Lexicon
+from hrm_agent.domain.vocabulary import POSITIONS, STILL_TESTS, Bolus, Position, Symptom
+from hrm_agent.recordings.lexicon import COMPLAINT, UNKNOWN, Lexicon
+from hrm_agent.recordings.symptom_words import felt_symptoms, named_symptoms
 
 BOLUSES: tuple[Bolus, ...] = ("rdc", "mrs", "solid", "dry", "wet")
 """The first that is named holds: "200 ml water" is no wet swallow."""
-_RUNS = {"mrs", "rdc"}
-_NAMING = {"swallow", "amount", *_RUNS}
+RUNS = {"mrs", "rdc"}
+_NAMING = {"swallow", "amount", *RUNS}
 _ASIDE = {"remark", "hedge", "negation"}
+_FOR_SWALLOWS: dict[str, str] = {**dict.fromkeys(STILL_TESTS, "other"), COMPLAINT: "remark"}
+"""What these senses amount to where swallows and positions are concerned."""
 _TITLE = re.compile(r"\b[Mm]rs\.? +[^\W\d]+")
 _LONGEST_CHARACTERS = 1000
 
@@ -40,6 +44,13 @@ class Meaning:
     stray_word: bool = False
     """It describes its swallow with an unknown word, which may be a position."""
     mere_remark: bool = False
+    still_test: Bolus | None = None
+    """The test with no swallow that it is about."""
+    stage: Literal["start", "end"] | None = None
+    """None where its other words leave open whether that test starts here."""
+    symptoms: frozenset[Symptom] = frozenset()
+    """Those that it says the patient feels now."""
+    names_symptom: bool = False
 
     @property
     def understood(self) -> bool:
@@ -53,8 +64,31 @@ def meaning_of(text: str, lexicon: Lexicon) -> Meaning:
     if any(UNKNOWN in each for each in clauses):
         # Before a surname, "Mrs" is a title.
         clauses = lexicon.clauses(_TITLE.sub("", text))
-    meaning = _together(_joined(map(_without_dry_coughs, clauses)))
-    return replace(meaning, hinted=meaning.hinted | _positions(list(lexicon.misspelt_positions(text))))
+    plain = [[_FOR_SWALLOWS.get(sense, sense) for sense in clause] for clause in clauses]
+    meaning = _together(_joined(map(_without_dry_coughs, plain)))
+    complaints = lexicon.symptom_clauses(text)
+    return replace(
+        meaning if meaning.bolus else _with_still_test(meaning, clauses),
+        hinted=meaning.hinted | _positions(list(lexicon.misspelt_positions(text))),
+        # A marker beside a symptom may have been pressed for that, so its swallow stays in doubt.
+        mere_remark=meaning.mere_remark and not any(COMPLAINT in each for each in clauses),
+        symptoms=felt_symptoms(complaints),
+        names_symptom=bool(named_symptoms(complaints)),
+    )
+
+
+def _with_still_test(meaning: Meaning, clauses: Sequence[list[str]]) -> Meaning:
+    """The test must be the text's subject: "patient resting" and "anxious, resting" are remarks."""
+    unplaced = ([sense for sense in clause if sense not in POSITIONS] for clause in clauses)
+    first, *others = [each for each in unplaced if each] or [[]]
+    if "leg_raise" in first:
+        first = [sense for sense in first if sense != "subject"]
+    head = [sense for sense in first if sense != "end"][:1]
+    if not (kind := next((each for each in STILL_TESTS if [each] == head), None)):
+        return meaning
+    if "end" in first or ["end"] in others or ["negation"] in others:
+        return replace(meaning, still_test=kind, stage="end")
+    return replace(meaning, still_test=kind, stage="start" if set(first) == {kind} else None)
 
 
 def _without_dry_coughs(clause: list[str]) -> list[str]:
@@ -83,7 +117,7 @@ def _together(clauses: Sequence[list[str]]) -> Meaning:
     remarking = complaining = False
     for clause in clauses:
         # A remark may run on, as "trouble with bread, rice" and "heartburn (lying down)" do.
-        if remarking and set(clause) <= set(BOLUSES) - _RUNS:
+        if remarking and set(clause) <= set(BOLUSES) - RUNS:
             parts.append(Meaning())
         elif complaining and set(clause) <= set(POSITIONS) and not any(each.bolus for each in parts):
             parts.append(Meaning(hinted=_positions(clause)))
@@ -152,16 +186,14 @@ def _of_clause(clause: list[str]) -> Meaning:
 
     head = list(itertools.takewhile(UNKNOWN.__ne__, said))
     names_swallow = bool(_NAMING & set(said))
-    names_kind = bool(_RUNS & set(head) or ("swallow" in head and set(BOLUSES) & set(head)))
+    names_kind = bool(RUNS & set(head) or ("swallow" in head and set(BOLUSES) & set(head)))
     if names_kind or (names_swallow and head == said):
         # In "wet swallow 1 dry mouth", the second kind belongs to the word after it.
         own = [
             sense
             for at, sense in enumerate(said)
             if not (
-                "wet" in said[:at]
-                and sense not in _RUNS
-                and {UNKNOWN, *_ASIDE} & set(senses[at + 1 : at + 2])
+                "wet" in said[:at] and sense not in RUNS and {UNKNOWN, *_ASIDE} & set(senses[at + 1 : at + 2])
             )
         ]
         position = _last_position([*head, *said[-1:]] if not aside else head)

@@ -12,12 +12,14 @@ from hrm_agent.errors import HrmError
 from hrm_agent.recordings import columns
 from hrm_agent.recordings.catheters import sensor_positions
 from hrm_agent.recordings.columns import Family
+from hrm_agent.recordings.impedance import Channels, left_out
 from hrm_agent.recordings.lexicon import Lexicon
 from hrm_agent.recordings.recording import Recording
 from hrm_agent.recordings.rows import Row, head_lines, number, split
 from hrm_agent.recordings.table import Samples, read_samples
 from hrm_agent.recordings.times import CLOCK
 
+_Part = tuple[Family, Floats]
 _MILLISECOND_STEPS = (2, 100)
 """Those of the rates that are allowed. As seconds, they would be far too slow."""
 
@@ -52,10 +54,16 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
     families = columns.sensor_families(header.cells, units, lexicon)
     time = _time_column(header, families, lexicon)
     candidates = _candidates(families, header)
-    samples = read_samples(
-        text, header, time, [column for each in candidates for column in each.top_down], lexicon
-    )
-    sensors, pressure = _pressures(candidates, samples.values, header)
+    named, strays = columns.named_impedance(header.cells, units, lexicon)
+    beside = [named] if named else []
+    beside += [e for e in families if e not in candidates and len(e.columns) >= columns.FEWEST_IMPEDANCES]
+    samples = read_samples(text, header, time, _top_down(candidates), lexicon, channels=_top_down(beside))
+    parts = _parts(candidates, samples.values)
+    sensors, pressure = _pressures(parts, header)
+    others = [each for each in (*_parts(beside, samples.channels), *parts) if each[0] is not sensors]
+    channels = _impedance(others, named)
+    strays += sum(len(family.columns) for family, _ in others) - (len(channels[0].columns) if channels else 0)
+    top_cm = min(sensors.columns) if sensors.by_level else None
 
     rate_hz, notices = _rate_hz(samples, time, f"{header.cells[time]} {units[time]}")
     return Recording(
@@ -65,7 +73,8 @@ def read(text: str, header: Row, lexicon: Lexicon) -> Recording:
         samples.annotations(rate_hz, lexicon),
         sensor_positions_cm=sensor_positions(sorted(sensors.columns)) if sensors.by_level else None,
         units=samples.units(text, header, sensors.top_down),
-        notices=notices,
+        impedance=channels and Channels.of(channels[0], samples.on_grid(channels[1], rate_hz), top_cm),
+        notices=[*notices, *left_out(strays)],
         cut_off=samples.cut_off,
     )
 
@@ -125,15 +134,32 @@ def _candidates(families: Sequence[Family], header: Row) -> list[Family]:
     return [each for each in large if each.says_pressure] or large
 
 
-def _pressures(families: Sequence[Family], values: Floats, header: Row) -> tuple[Family, Floats]:
+def _top_down(families: Sequence[Family]) -> list[int]:
+    return [column for each in families for column in each.top_down]
+
+
+def _parts(families: Sequence[Family], values: Floats) -> list[_Part]:
+    edges = itertools.pairwise(itertools.accumulate((len(each.columns) for each in families), initial=0))
+    return [(family, values[:, first:until]) for family, (first, until) in zip(families, edges, strict=True)]
+
+
+def _impedance(others: Sequence[_Part], named: Family | None) -> _Part | None:
+    """The columns that are named as impedance, or else the only ones that look like it."""
+    fitting = [each for each in others if each[0] is named] or [
+        each for each in others if columns.looks_like_impedance(each[1])
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _pressures(parts: Sequence[_Part], header: Row) -> _Part:
     """Impedance is told by its values, wherever the table has room for other channels."""
+    families = [family for family, _ in parts]
     alone = len(families) == 1 and (
         families[0].says_pressure or sum(map(bool, header.cells)) - len(families[0].columns) < MIN_SENSORS
     )
-    parts = np.split(values, np.cumsum([len(each.columns) for each in families])[:-1], axis=1)
     left = [
         (family, np.ascontiguousarray(part))
-        for family, part in zip(families, parts, strict=True)
+        for family, part in parts
         if alone or not columns.looks_like_impedance(part)
     ]
     if len(left) != 1:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -98,10 +98,38 @@ def settle_positions(
     assigned, notice = assign(len(unlabelled), plan)
     known.update(zip(unlabelled, assigned, strict=True))
     notices += filter(None, [notice])
-    positions: list[Position] = assigned[:1] or ["supine"]
+    first = assigned[:1] or (plan.take(1) if plan and not wet else []) or ["supine"]
+    positions: list[Position] = first[:1]
     for mark in marks:
         positions.append(known[mark] or positions[-1])
-    return positions[1:]
+    placed = dict(zip(marks, positions[1:], strict=True))
+    placed |= {
+        mark: _of_baseline(mark, placed, wet, annotations, notices) for mark in marks if mark.bolus == "rest"
+    }
+    if not wet and not plan and (unplaced := sum(not (m.is_one_swallow or known[m]) for m in marks)):
+        notices.append(f"Tests that the file gives no position for were taken as supine: {unplaced}.")
+    return [placed[mark] for mark in marks]
+
+
+def _of_baseline(
+    baseline: Mark,
+    placed: Mapping[Mark, Position],
+    wet: Sequence[Mark],
+    annotations: Sequence[Annotation],
+    notices: list[str],
+) -> Position:
+    """A baseline opens the swallows of its position, unless the file says when the patient turned."""
+    following = next((each for each in wet if each.at_s >= baseline.at_s), None)
+    if following is None or placed[following] == placed[baseline]:
+        return placed[baseline]
+    since_s = max((each.at_s for each in wet if each.at_s < baseline.at_s), default=-math.inf)
+    turns = (each for each in annotations if each.position and not each.bolus)
+    if any(since_s < each.at_s < following.at_s - SAME_MOMENT_S for each in turns):
+        return placed[baseline]
+    notices.append(
+        f"The baseline at {clock(baseline.at_s)} was taken as {placed[following]}, like the swallow after it."
+    )
+    return placed[following]
 
 
 def _doubt(at_s: float, annotations: Sequence[Annotation], turn_missed: bool) -> Annotation | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hrm_agent.domain.pressures import Floats
 from hrm_agent.domain.vocabulary import System
 from hrm_agent.recordings.annotations import Annotation
+from hrm_agent.recordings.impedance import Channels
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class Recording:
     sensor_positions_cm: tuple[float, ...] | None = None
     units: frozenset[str] = frozenset()
     """The units that the file names for its pressures."""
+    impedance: Channels | None = None
     notices: Sequence[str] = ()
     cut_off: str | None = None
     """The sign, if there is one, that the file was not saved to its end."""

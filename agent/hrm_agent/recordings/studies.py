@@ -1,4 +1,4 @@
-"""From a file to its swallows, each with an id, a position and a bolus."""
+"""From a file to its events, each with an id, a position and a bolus."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +14,21 @@ from hrm_agent.contract.wire import Received, receive
 from hrm_agent.domain.pressures import MMHG_PER, Floats, Pressures
 from hrm_agent.domain.vocabulary import SYSTEMS, Position
 from hrm_agent.errors import HrmError
-from hrm_agent.recordings import cutting, saved
+from hrm_agent.recordings import saved
 from hrm_agent.recordings.annotations import Mark
 from hrm_agent.recordings.catheters import CATHETERS, sensor_positions
-from hrm_agent.recordings.columns import without_impedance
+from hrm_agent.recordings.columns import split_impedance
 from hrm_agent.recordings.file_study import FileStudy
 from hrm_agent.recordings.formats import parse_recording, read_text
+from hrm_agent.recordings.impedance import Channels, left_out, settle_impedance
 from hrm_agent.recordings.lexicon import load_lexicon
 from hrm_agent.recordings.marking import settle_marks
 from hrm_agent.recordings.options import Options
 from hrm_agent.recordings.positions import Plan, settle_positions
 from hrm_agent.recordings.recording import Recording
+from hrm_agent.recordings.symptoms import symptom_notes
 from hrm_agent.recordings.units import settle_unit
+from hrm_agent.recordings.windows import window_of
 
 _NO_SYSTEM = (
     f"The file does not name its system, which sets the IRP limits. Give --system: {', '.join(SYSTEMS)}."
@@ -65,13 +68,14 @@ def _from_saved(text: str, options: Options) -> FileStudy:
 def _cut_up(recording: Recording, options: Options) -> FileStudy:
     notices = [f"The file looks unfinished: {recording.cut_off}."] if recording.cut_off else []
     notices += recording.notices
-    pressure, geometry_cm = _catheter(recording, options, notices)
+    pressure, geometry_cm, channels = _catheter(recording, options, notices)
     criteria = _criteria(recording.system and options.criteria(recording.system), options, notices)
     if (unit := settle_unit(recording.units, options.unit, notices)) != "mmHg":
         pressure = pressure * np.float32(MMHG_PER[unit])
-    whole = Pressures(pressure, recording.sample_rate_hz, np.array(geometry_cm, float))
+    impedance = settle_impedance(channels, options.channels_cm(), geometry_cm[-1], notices)
+    whole = Pressures(pressure, recording.sample_rate_hz, np.array(geometry_cm, float), impedance=impedance)
     # The rate and the catheter must be within the limits before anything is computed from them.
-    _received("1", replace(whole, pressure=whole.pressure[:1]), "supine", Mark(0))
+    _received("1", whole.part(0, 1), "supine", Mark(0))
 
     marks, found = settle_marks(recording, whole, options.ignore_markers, notices)
     if len(marks) > MAX_SWALLOWS:
@@ -81,15 +85,17 @@ def _cut_up(recording: Recording, options: Options) -> FileStudy:
     # Nobody counts a swallow that was never marked and that the end of the file cuts off.
     last_s = whole.duration_s - SHORTEST_AFTER_S if found else whole.duration_s
     plan = Plan.parse(options.positions) if options.positions else None
-    positions = settle_positions(marks, recording.annotations, plan, last_s, notices)
+    positions = settle_positions(list(marks.values()), recording.annotations, plan, last_s, notices)
 
     swallows, starts_s = [], {}
-    for number, (mark, position) in enumerate(zip(marks, positions, strict=True), 1):
-        window, starts_s[str(number)] = cutting.cut(whole, mark.at_s)
-        swallows.append(_received(str(number), window, position, mark))
-    study = FileStudy(_UNNAMED, criteria, [*swallows], starts_s, notices, recording, whole)
+    for (swallow_id, mark), position in zip(marks.items(), positions, strict=True):
+        window, starts_s[swallow_id] = window_of(whole, mark, marks.values(), notices)
+        swallows.append(_received(swallow_id, window, position, mark))
+    symptoms = symptom_notes(_UNNAMED, recording.annotations, marks, whole.duration_s, notices)
+    study = FileStudy(_UNNAMED, criteria, [*swallows, *symptoms], starts_s, notices, recording, whole, marks)
     # The same for a copy of the file, new when it is read another way, and silent on the patient.
-    content = xxhash.xxh3_64_hexdigest("".join(each.digest for each in swallows).encode())
+    parts = [*(each.digest for each in swallows), *(each.command_id for each in symptoms)]
+    content = xxhash.xxh3_64_hexdigest("".join(parts).encode())
     return with_id(study, f"F-{content[:12]}")
 
 
@@ -115,21 +121,25 @@ def _criteria(own: Criteria | None, options: Options, notices: list[str]) -> Cri
     return options.criteria(options.system)
 
 
-def _catheter(recording: Recording, options: Options, notices: list[str]) -> tuple[Floats, tuple[float, ...]]:
-    """The pressures, and where their sensors are."""
+def _catheter(
+    recording: Recording, options: Options, notices: list[str]
+) -> tuple[Floats, tuple[float, ...], Channels | None]:
+    """The pressures, where their sensors are, and any impedance."""
     own, sensors = recording.sensor_positions_cm, recording.pressure.shape[1]
     given = None if options.sensor_positions is None else sensor_positions(options.sensor_positions)
     if own and given not in (None, own):
         notices.append("The file gives its own sensor positions, so --sensor-positions was not applied.")
     if positions_cm := own or given:
         if len(positions_cm) == sensors:
-            return recording.pressure, positions_cm
-        if (pressure := without_impedance(recording.pressure, len(positions_cm))) is None:
+            return recording.pressure, positions_cm, recording.impedance
+        if (parts := split_impedance(recording.pressure, len(positions_cm))) is None:
             raise HrmError(
                 f"The file has {sensors} sensors, but --sensor-positions gives {len(positions_cm)}."
             )
-        notices.append(f"Channels that look like impedance were left out: {sensors - len(positions_cm)}.")
-        return pressure, positions_cm
+        pressure, surplus = parts
+        notices.append(f"Channels that look like impedance were not taken as pressures: {surplus.shape[1]}.")
+        notices += left_out(surplus.shape[1]) if recording.impedance else []
+        return pressure, positions_cm, recording.impedance or Channels(surplus)
     fitting = [f", or the name {name}" for name, layout in CATHETERS.items() if len(layout) == sensors]
     also = "" if recording.system or options.system else f" {_NO_SYSTEM}"
     raise HrmError(

@@ -27,6 +27,8 @@ class Samples:
 
     values: Floats
     """Rows x the columns that were asked for."""
+    channels: Floats
+    """The same for those that may hold impedance."""
     places: NDArray[np.int64]
     start: float
     step: float
@@ -106,13 +108,14 @@ def read_samples(
     lexicon: Lexicon,
     others: bool = True,
     end: int | None = None,
+    channels: Sequence[int] = (),
 ) -> Samples:
-    """Reads the rows under a header. `time` and `sensors` are column indexes.
+    """Reads the rows under a header. `time`, `sensors` and `channels` are column indexes.
 
     The table may `end` before the text does, which spares the caller a copy of it.
     """
-    rest = other_columns(header, time, sensors) if others else []
-    frame, remarks = read_cells(text, header, time, sensors, rest, end)
+    rest = other_columns(header, time, [*sensors, *channels]) if others else []
+    frame, remarks = read_cells(text, header, time, sensors, rest, end, channels)
     for column, certain in patient_columns(header.cells, lexicon).items():
         if str(column) in rest and _names_one_patient(frame[str(column)], header.written[column], certain):
             rest.remove(str(column))
@@ -124,6 +127,7 @@ def read_samples(
     has_footer = any(at is None for at, _ in remarks)
     return Samples(
         frame.select(map(str, sensors)).to_numpy(order="c", writable=True),
+        frame.select(map(str, channels)).to_numpy(order="c"),
         places,
         start,
         step,

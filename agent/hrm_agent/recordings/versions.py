@@ -1,17 +1,22 @@
 """Knows a recording again by its pressures, and turns a later version of it into corrections."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
+from pydantic import Field
 
 from hrm_agent.chicago.thresholds import REPEAT_S
-from hrm_agent.contract.messages import Choose, Command, Reopen, Sync, Undo
+from hrm_agent.contract.messages import Choose, Command, NoteSymptom, Reopen, Sync, Undo
 from hrm_agent.contract.wire import Received
 from hrm_agent.domain.pressures import Pressures
 from hrm_agent.domain.record import Record
+from hrm_agent.domain.vocabulary import STILL_TESTS
+from hrm_agent.recordings.annotations import Mark
 from hrm_agent.recordings.cutting import time_zero_s
+from hrm_agent.recordings.events import new_id
 from hrm_agent.recordings.file_study import FileStudy
 
 _PRINT_S = 1
@@ -20,10 +25,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sent(Record):
-    """One swallow, as it was last published."""
+    """One event, as it was last published."""
 
     fingerprint: int | None
-    """Of the pressures at its time zero. None where they are too flat to know again."""
+    """Of the pressures at its time zero, or a still test's mark. None where they are too flat to know."""
     content: str
     excluded_by: str | None = None
     """The command that left it out, once a later version no longer marked it."""
@@ -35,6 +40,8 @@ class Published(Record):
     saved_ns: int
     """When the file was saved that it was last published from."""
     swallows: dict[str, Sent]
+    symptoms: dict[str, str] = Field(default_factory=dict)
+    """The id of each command that noted a symptom, by a digest of what it said."""
 
 
 def next_version(
@@ -52,25 +59,18 @@ def next_version(
     unmatched_s = {swallow_id: prints.time_s(sent.fingerprint) for swallow_id, sent in before.items()}
     now = dict(before)
     swallows: list[Received | Command] = []
+    ids: dict[str, str] = {}
     for own_id, each in study.swallows.items():
-        at_s = time_zero_s(whole, study.starts_s[own_id] + (each.header.onset_s or 0))
-        same = (
-            name for name, old_s in unmatched_s.items() if old_s is not None and abs(old_s - at_s) < REPEAT_S
-        )
-        swallow_id = next(same, str(len(now) + 1))
+        mark = study.marks[own_id]
+        at_s = mark.at_s if mark.is_still else time_zero_s(whole, mark.at_s)
+        same = (name for name, old_s in unmatched_s.items() if _is_same(name, old_s, mark, at_s))
+        swallow_id = ids[own_id] = next(same, _unused_id(own_id, now) if earlier else own_id)
         unmatched_s.pop(swallow_id, None)
         now[swallow_id] = Sent(fingerprint=prints.at(at_s), content=f"{each.digest}{each.header.unmarked:d}")
         old = before.get(swallow_id)
         if old and old.excluded_by:
             # An `include` would count it even if it is unusable.
-            swallows.append(
-                Undo(
-                    action="undo",
-                    command_id=f"undo-{old.excluded_by}",
-                    study_id=study_id,
-                    undoes=old.excluded_by,
-                )
-            )
+            swallows.append(_undo(study_id, old.excluded_by))
         if not old or old.content != now[swallow_id].content:
             header = each.header.model_copy(
                 update={"study_id": study_id, "swallow_id": swallow_id, "replace": bool(old)}
@@ -91,15 +91,63 @@ def next_version(
             )
         )
 
+    notes = [each for each in study.messages if isinstance(each, NoteSymptom)]
+    changes, symptoms = _symptoms(notes, ids, earlier.symptoms if earlier else {}, study_id, version)
+    swallows += changes
+
     opening: list[Received | Command] = []
     if earlier and swallows:
         # Either is refused if the study has been deleted, so that no part of it comes back.
-        ids = {"command_id": f"file-{version}", "study_id": study_id}
-        opening = [Reopen(action="reopen", **ids) if len(now) > len(before) else Sync(action="sync", **ids)]
+        own = {"command_id": f"file-{version}", "study_id": study_id}
+        opening = [Reopen(action="reopen", **own) if len(now) > len(before) else Sync(action="sync", **own)]
     revised = replace(
         study, study_id=study_id, messages=opening + swallows, version=version, earlier_ids=list(before)
     )
-    return revised, Published(study_id=study_id, version=version, saved_ns=saved_ns, swallows=now)
+    return revised, Published(
+        study_id=study_id, version=version, saved_ns=saved_ns, swallows=now, symptoms=symptoms
+    )
+
+
+def _kind(swallow_id: str) -> str | None:
+    """The `rest` of `rest-1`."""
+    return swallow_id.rpartition("-")[0] or None
+
+
+def _unused_id(own_id: str, taken: Collection[str]) -> str:
+    return new_id(_kind(own_id), taken)
+
+
+def _is_same(old_id: str, old_s: float | None, mark: Mark, at_s: float) -> bool:
+    """A swallow may turn out to be of another kind, or one of a run, but never a baseline or a leg raise."""
+    if old_s is None or ((mark.is_still or _kind(old_id) in STILL_TESTS) and _kind(old_id) != mark.bolus):
+        return False
+    return abs(old_s - at_s) < REPEAT_S or (mark.is_run and mark.away_s(old_s) < REPEAT_S)
+
+
+def _symptoms(
+    notes: Iterable[NoteSymptom],
+    ids: Mapping[str, str],
+    before: Mapping[str, str],
+    study_id: str,
+    version: int,
+) -> tuple[list[Command], dict[str, str]]:
+    """The commands that bring the agent's symptoms into line with the file's, and what then stands."""
+    now: dict[str, str] = {}
+    new: list[Command] = []
+    for note in notes:
+        swallow_id = note.swallow_id and ids[note.swallow_id]
+        # The ledger is a plain file, so it names no symptom.
+        key = xxhash.xxh3_64_hexdigest(f"{note.command_id} {swallow_id}".encode())
+        # A symptom that was taken back needs a new id if it returns.
+        now[key] = before.get(key) or note.command_id + f"-{version}" * (version > 1)
+        if key not in before:
+            changed = {"command_id": now[key], "study_id": study_id, "swallow_id": swallow_id}
+            new.append(note.model_copy(update=changed))
+    return [*(_undo(study_id, each) for key, each in before.items() if key not in now), *new], now
+
+
+def _undo(study_id: str, command_id: str) -> Undo:
+    return Undo(action="undo", command_id=f"undo-{command_id}", study_id=study_id, undoes=command_id)
 
 
 class _Fingerprints:
@@ -124,8 +172,9 @@ class _Fingerprints:
         return self._rows[fingerprint] / self._rate_hz if fingerprint in self._rows else None
 
     def holds(self, study: Published) -> bool:
-        """Whether the recording has the pressures of all its swallows."""
-        prints = [
-            each.fingerprint for each in study.swallows.values() if each.fingerprint and not each.excluded_by
-        ]
-        return bool(prints) and all(each in self._rows for each in prints)
+        """Whether the recording has the pressures of all its swallows. A baseline may be trimmed off."""
+        sent = {
+            name: each for name, each in study.swallows.items() if each.fingerprint and not each.excluded_by
+        }
+        needed = [each for name, each in sent.items() if _kind(name) is None] or list(sent.values())
+        return bool(needed) and all(each.fingerprint in self._rows for each in needed)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hrm_agent.cli.options import models_option
-from hrm_agent.cli.recording_options import finish_option, recording_options
+from hrm_agent.cli.recording_options import context_options, finish_option, recording_options
 from hrm_agent.domain.vocabulary import POSITIONS
 from hrm_agent.errors import HrmError
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from hrm_agent.export.tables import Tables
 
 _CUTOFF = click.FloatRange(0, min_open=True)
+_CHECKED_ONCE = ("system", "sensor_positions", "impedance_positions", "positions", "words")
+_OF_ONE_PATIENT = ("dysphagia", "chest_pain", "opioids", "prior_surgery", "confirmed_by")
 
 
 @click.command("analyze")
@@ -38,6 +40,7 @@ _CUTOFF = click.FloatRange(0, min_open=True)
     metavar="FILE.toml",
     help="A room's settings, whose criteria hold for files of its system.  [default: HRM_CONFIG]",
 )
+@context_options
 @finish_option
 @models_option
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a file.")
@@ -73,16 +76,19 @@ def command(
     from hrm_agent.recordings.options import Options
 
     # A mistake is told once, and not for each file.
-    Options(**{name: arguments[name] for name in ("system", "sensor_positions", "positions", "words")})
+    Options(**{name: arguments[name] for name in _CHECKED_ONCE})
     room_criteria(arguments["config"], arguments["system"])
     files = [
         path for path in find_files(paths) if path in paths or not (is_table(path) or path.suffix == ".html")
     ]
     if not files:
         raise HrmError("There is no file to read in that folder.")
+    survey = any(path.is_dir() for path in paths)
+    if (survey or len(files) > 1) and any(arguments[name] is not None for name in _OF_ONE_PATIENT):
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in _OF_ONE_PATIENT)
+        raise HrmError(f"These flags describe one patient: {flags}. Give them with one file, and no folder.")
     if report:
         _prepare_report(report, len(files))
-    survey = any(path.is_dir() for path in paths)
     if survey and not out and not as_json:
         out = Path(time.strftime("hrm-analysis-%Y%m%d-%H%M%S"))
 
