@@ -32,7 +32,8 @@ def test_numbering_that_restarts_is_confirmed_with_one_touch(room, page, patient
     room.open(page)
     page.get_by_role("button", name="Whose swallows?").click()
     page.get_by_role("button", name="It is the same patient").click()
-    expect(page.locator(".guide h2")).to_have_text("Protocol complete: finish the study")
+    expect(page.locator(".guide h2")).to_have_text("The rapid drink, then finish the study")
+    expect(page.locator(".verdict.final")).to_be_visible()
 
 
 def test_the_next_swallow_takes_the_screen_back_from_a_mistyped_start(room, page, patient):
@@ -117,6 +118,9 @@ def test_a_conclusion_in_a_dialog_that_was_left_open_is_hidden_but_kept(room, pa
 def test_plain_spasm_is_headlined_as_spasm(room, page):
     room.play(simulated(7, "spasm"))
     assert (room.diagnosis().headline, room.diagnosis().blend.label) == ("Distal esophageal spasm", "T3A")
-    for path in ("", "studies", f"report?study={room.study_id}"):
-        page.goto(room.url + path)
-        expect(page.locator(".headline").first).to_have_text("Distal esophageal spasm")
+    for dysphagia, caveat in ((False, " (manometric pattern)"), (True, "")):
+        room.command("set_context", dysphagia=dysphagia)
+        for path in ("", "studies", f"report?study={room.study_id}"):
+            page.goto(room.url + path)
+            expect(page.locator(".headline").first).to_have_text(f"Distal esophageal spasm{caveat}")
+            expect(page.locator(".readers").first).not_to_contain_text("inconclusive")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageColor
 
 from hrm_agent.domain.pressures import Impedance, Pressures
+from hrm_agent.views.impedance import BOLUS_COLOUR
 from hrm_agent.views.measures import measures
 from hrm_agent.views.plot import COLOURS, draw, spread
 from support.fields import measured
@@ -84,7 +85,7 @@ def test_impedance_veils_the_bolus_where_and_when_it_lay_and_greys_a_dead_channe
     def at(time_s, cm):
         return veil[round(plot.y(cm) / 100 * len(veil)), round(plot.x(time_s) / 100 * veil.shape[1])]
 
-    assert at(3, 20)[3] > 200
+    assert at(3, 20).tolist() == [*ImageColor.getrgb(BOLUS_COLOUR), 150]
     assert [at(*place)[3] for place in ((1.5, 20), (4.5, 20), (3, 16), (3, 5), (3, 34))] == [0] * 5
     assert at(3, 26).tolist() == [128, 128, 128, 150]
     assert draw(Pressures(pressure, 20, np.arange(36.0)), 10).impedance_png is None

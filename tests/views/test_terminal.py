@@ -1,4 +1,6 @@
+from hrm_agent.analysis import Analysis, Applied, TimedResult
 from hrm_agent.chicago.criteria import Criteria
+from hrm_agent.cli.analysis_view import show_analysis, show_summary
 from hrm_agent.contract import wire
 from hrm_agent.study.reader import Reader
 from hrm_agent.study.record import Study
@@ -54,3 +56,26 @@ def test_a_test_that_is_left_out_prints_again_and_says_so(bundle, capsys):
     assert sound.startswith("Baseline (event 1)  supine  EGJ type ")
     assert left_out.startswith("Baseline (event 1)  supine  NOT USED")
     assert "Left out by a clinician" in why
+
+
+def test_an_analysis_lists_its_tests_apart_from_its_swallows(bundle, capsys):
+    study = read(whole_study()[:3], bundle)
+    analysis = Analysis(
+        file="a.csv",
+        criteria=Applied.of(study.criteria),
+        swallows=[TimedResult(**vars(each), at_s=65) for each in study.results],
+        diagnosis=study.diagnosis,
+        notices=[],
+        report=None,
+        study=study,
+    )
+
+    show_analysis(analysis)
+    show_summary(analysis)
+
+    shown = capsys.readouterr().out
+    rows = [line.split() for line in shown.splitlines() if "1:05  supine" in line]
+    assert [(row[0], row[-1]) for row in rows] == [("2", "yes"), ("3", "yes")]
+    assert " 1:05  Baseline (event 1)  supine  EGJ type" in shown
+    assert "No real impedance has been tested" in shown
+    assert "2 of 2 swallows counted; 1 further test;" in shown

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hrm_agent.analysis import Analysis, TimedResult
+from hrm_agent.domain.vocabulary import Bolus
 from hrm_agent.recordings.annotations import clock
 from hrm_agent.views import further, wording
 from hrm_agent.views.terminal import describe_test, plain, say, show_diagnosis
@@ -64,12 +65,12 @@ def show_analysis(analysis: Analysis) -> None:
             say(f"{clock(test.at_s):>5}  {describe_test(test)}")
         click.echo()
 
-    noted: dict[str, list[str]] = {}
+    noted: dict[str, dict[str, Bolus]] = {}
     for result in analysis.swallows:
         for note in wording.warnings(result):
-            noted.setdefault(note.message, []).append(result.swallow_id)
-    for message, swallow_ids in noted.items():
-        click.echo(plain(f"Swallow{'s' * (len(swallow_ids) > 1)} {', '.join(swallow_ids)}: {message}"))
+            noted.setdefault(note.message, {})[result.swallow_id] = result.bolus
+    for message, events in noted.items():
+        click.echo(plain(wording.about(events, message)))
     # The diagnosis says this itself where it gives a share.
     if analysis.diagnosis.support.bolus_cleared_share is None and any(
         further.clearance(each.measured) for each in analysis.swallows

@@ -16,7 +16,7 @@ from hrm_agent.views.plot import Plot
 from hrm_agent.views.study import StudyView
 from hrm_agent.views.swallow import BOLUS_CAPTIONS, plot_key, plot_of
 
-_KEPT_PLOTS = 32
+_KEPT_PLOTS = 48
 _STRAY_SHOWN_S = 120
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hrm_agent.domain.pressures import Pressures
-from hrm_agent.domain.vocabulary import SWALLOW_TYPES, Position
+from hrm_agent.domain.vocabulary import SWALLOW_TYPES, Bolus, Position
 from hrm_agent.errors import HrmError
 from hrm_agent.study.entry import Entry
 from hrm_agent.study.record import Study
@@ -119,12 +119,10 @@ def _limits(study: StudyView) -> list[str]:
         limits.append(f"Reason given for finishing: {record.finish_reason}")
     if record.criteria.borrows_supine_cutoff:
         limits.append("No upright IRP cut-off is published for this system, so the supine one is used.")
-    noted = defaultdict(list)
+    noted: dict[str, dict[str, Bolus]] = defaultdict(dict)
     for swallow in study.swallows:
         for note in swallow.entry.reading.notes if swallow.used else ():
-            noted[note.message].append(swallow.id)
+            noted[note.message][swallow.id] = swallow.entry.bolus
     for old in record.superseded:
-        noted["Replaced by the console; the earlier version stays on record."].append(old.swallow_id)
-    for message, ids in noted.items():
-        limits.append(f"Swallow{'s' * (len(set(ids)) > 1)} {', '.join(dict.fromkeys(ids))}: {message}")
-    return limits
+        noted["Replaced by the console; the earlier version stays on record."][old.swallow_id] = old.bolus
+    return [*limits, *(wording.about(events, message) for message, events in noted.items())]

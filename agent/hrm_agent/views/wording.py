@@ -101,8 +101,15 @@ def step_name(step: ProtocolStep, criteria: Criteria) -> str:
 
 
 def warnings(result: Result) -> list[Note]:
-    """That a test is not a wet swallow is no fault of it."""
-    return [note for note in result.notes if note.code != "not_wet" or result.test is None]
+    """That a test is not a wet swallow is no fault, and is said only where it has nothing else to show."""
+    others = [note for note in result.notes if note.code != "not_wet"]
+    return others if is_test(result.bolus) and (result.test or others) else result.notes
+
+
+def about(events: Mapping[str, Bolus], message: str) -> str:
+    """One sentence for all the events that it holds for, which are given by their ids."""
+    noun = "Event" if any(map(is_test, events.values())) else "Swallow"
+    return f"{noun}{'s' * (len(events) > 1)} {', '.join(events)}: {message}"
 
 
 def history(study: Study) -> dict[str, object]:
