@@ -1,11 +1,12 @@
 """What each sensor reads while the esophagus is quiet."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from hrm_agent.anatomy.field import Field
-from hrm_agent.anatomy.signals import during, highest_near, rows
+from hrm_agent.anatomy.field import BLOCK_S, Field
+from hrm_agent.anatomy.signals import during, highest_near, rows, smoothed
 from hrm_agent.anatomy.throat import CHEST_CM
 from hrm_agent.anatomy.timing import Timing
 from hrm_agent.domain.pressures import Array
@@ -25,6 +26,8 @@ _BACK_AT_REST_S, _FEWEST_BEFORE_S = 15, 0.4
 sphincter. Even this little from before the swallow is then a better guide."""
 _STOMACH_BREATH_MMHG, _PRESSING_S = 15, 0.5
 """A quiet breath raises the stomach by less. What raises it further takes this long to come and to go."""
+_BREATH_END_SHARE = 0.2
+"""The lungs are emptiest for this share of the time, and fullest for as much."""
 _USUAL_AND_HIGH = (0.5, 0.92)
 
 
@@ -36,6 +39,14 @@ class Rest:
     high_mmhg: Array
     """The top of the breaths and vascular pulses."""
     chest_mmhg: float
+    breath_mmhg: Array
+    """For each row, the stomach's pressure less the chest's. A breath in raises it."""
+
+    def breath_ends(self, time: Array) -> tuple[Array, Array]:
+        """Those of these rows that lie at the end of expiration, and those at the height of inspiration."""
+        ranked = time[self.breath_mmhg[time].argsort(kind="stable")]
+        count = math.ceil(_BREATH_END_SHARE * len(ranked))
+        return ranked[:count], ranked[-count:]
 
 
 def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
@@ -69,4 +80,5 @@ def _quietest(unrest: Array) -> Array:
 
 def _rest(field: Field, quiet: Array, chest: slice) -> Rest:
     usual, high = np.quantile(field.pressure[quiet], _USUAL_AND_HIGH, axis=0, method="higher")
-    return Rest(quiet, usual, high, float(np.median(usual[chest])))
+    breath_mmhg = smoothed(field.pressure[:, -1] - field.pressure[:, chest].mean(axis=1), BLOCK_S)
+    return Rest(quiet, usual, high, float(np.median(usual[chest])), breath_mmhg)

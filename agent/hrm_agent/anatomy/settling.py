@@ -8,6 +8,7 @@ from hrm_agent.anatomy.diaphragm import find_crossing, find_diaphragm
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
 from hrm_agent.anatomy.les import find_les, find_stomach
+from hrm_agent.anatomy.separation import OVERLAP_CM, separation_cm
 from hrm_agent.anatomy.signs import Signs
 from hrm_agent.chicago.thresholds import CONTOUR_MMHG
 
@@ -28,8 +29,8 @@ def to_step(level_cm: float, step_cm: float = _STEP_CM) -> float:
     return round(level_cm / step_cm) * step_cm
 
 
-def settle_landmarks(field: Field, ues_cm: float, signs: Signs) -> Landmarks:
-    """`field` gives only the catheter's geometry."""
+def settle_landmarks(field: Field, ues_cm: float, signs: Signs, *, roughly: bool = False) -> Landmarks:
+    """`field` gives only the catheter's geometry. `roughly` spares the time that a small hernia takes."""
     z, follows = field.positions_cm, signs.follows_chest
     crossing = find_crossing(z, follows, ues_cm + _HIGHEST_INVERSION_CM)
     les = find_les(z, signs, crossing, ues_cm + _SHORTEST_BODY_CM)
@@ -41,8 +42,9 @@ def settle_landmarks(field: Field, ues_cm: float, signs: Signs) -> Landmarks:
     if crossing and follows is not None:
         middle_cm = (les.top_cm + les.bottom_cm) / 2
         apart_cm = find_diaphragm(z, follows, signs.resting_mmhg, crossing, middle_cm) - middle_cm
-        # The sensors cannot tell two peaks that coincide from two that lie one step apart.
-        diaphragm_cm = (top_cm + bottom_cm) / 2 + max(to_step(apart_cm, _HERNIA_STEP_CM), _STEP_CM)
+        if apart_cm < OVERLAP_CM and not roughly:
+            apart_cm = separation_cm(z, signs, ues_cm, middle_cm)
+        diaphragm_cm = (top_cm + bottom_cm) / 2 + _graded_cm(apart_cm)
     return Landmarks(
         ues=ues_cm,
         transition=_transition(field, signs, ues_cm, top_cm),
@@ -52,6 +54,13 @@ def settle_landmarks(field: Field, ues_cm: float, signs: Signs) -> Landmarks:
         inversion=crossing.inversion_cm if crossing else None,
         gastric=gastric_level(bottom_cm, diaphragm_cm, field.tip_cm),
     )
+
+
+def _graded_cm(apart_cm: float) -> float:
+    """The middle of its step, so that rounding never carries it over a whole cm."""
+    if apart_cm < _STEP_CM + _HERNIA_STEP_CM:
+        return _STEP_CM  # The sensors cannot tell two peaks that coincide from two that lie this far apart.
+    return (apart_cm // _HERNIA_STEP_CM + 1 / 2) * _HERNIA_STEP_CM
 
 
 def short_of_the_junction(field: Field, ues_cm: float, signs: Signs) -> Landmarks:

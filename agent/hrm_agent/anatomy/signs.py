@@ -20,6 +20,8 @@ _WAVE_S = 14
 """Even a slow wave has reached the junction by then."""
 _STRONG_WAVES_SHARE = 0.75
 """A failed swallow shows nothing of where the muscle ends, so the stronger waves speak for all."""
+_LIFTED_S = 17
+"""A swallow shortens the esophagus, which may hold the sphincter up for this long."""
 
 _HALF_BREATH_S = 1.5
 _LAG = round(_HALF_BREATH_S / BLOCK_S)
@@ -43,6 +45,10 @@ class Signs:
     """The highest pressure after a swallow, against the atmosphere."""
     wave_mmhg: Array
     """The same, above the top of the sensor's resting range."""
+    exhaled_mmhg: Array
+    """At the end of expiration, against the atmosphere."""
+    breath_mmhg: Array
+    """What a breath in adds to that."""
     with_chest_mmhg2: Array
     """The sum of the products of its changes and the chest's."""
     breathing_mmhg2: Array
@@ -73,6 +79,7 @@ def read_signs(field: Field, timing: Timing, rest: Rest, ues_cm: float) -> Signs
         rested_mmhg - relaxed_mmhg,
         peak_mmhg,
         peak_mmhg - rest.high_mmhg,
+        *_one_breath(field, rest, _unlifted(rest.quiet, timing)),
         *_breathing(field, _swallowing(field, timing), rest, chest),
     )
 
@@ -86,7 +93,14 @@ def read_still_signs(field: Field, rest: Rest, ues_cm: float) -> Signs:
     quiet = np.isin(np.arange(len(field.blocks)) * rows(BLOCK_S), rest.quiet)
     disturbed = ~(quiet[:-_LAG] & quiet[_LAG:])[:, None]
     breathing = _breathing(field, disturbed, rest, field.below(ues_cm, CHEST_CM))
-    return Signs(resting_mmhg, tone_mmhg, rest.high_mmhg, np.zeros_like(resting_mmhg), *breathing)
+    return Signs(
+        resting_mmhg,
+        tone_mmhg,
+        rest.high_mmhg,
+        np.zeros_like(resting_mmhg),
+        *_one_breath(field, rest, rest.quiet),
+        *breathing,
+    )
 
 
 def pooled(signs: Sequence[Signs]) -> Signs:
@@ -99,9 +113,22 @@ def pooled(signs: Sequence[Signs]) -> Signs:
         peak_mmhg=np.quantile(stacked("peak_mmhg"), _STRONG_WAVES_SHARE, axis=0),
         wave_mmhg=np.quantile(stacked("wave_mmhg"), _STRONG_WAVES_SHARE, axis=0),
         # Sums are taken in sorted order, since their rounding would otherwise depend on the order of arrival.
+        exhaled_mmhg=np.sort(stacked("exhaled_mmhg"), axis=0).mean(axis=0),
+        breath_mmhg=np.sort(stacked("breath_mmhg"), axis=0).mean(axis=0),
         with_chest_mmhg2=np.sort(stacked("with_chest_mmhg2"), axis=0).sum(axis=0),
         breathing_mmhg2=np.sort(stacked("breathing_mmhg2"), axis=0).sum(axis=0),
     )
+
+
+def _unlifted(quiet: Array, timing: Timing) -> Array:
+    """The quiet rows in which the sphincter is back at its own level, if they make up a breath."""
+    settled = quiet[(quiet < rows(timing.first_s)) | (quiet > rows(timing.onset_s + _LIFTED_S))]
+    return settled if len(settled) >= rows(2 * _HALF_BREATH_S) else quiet
+
+
+def _one_breath(field: Field, rest: Rest, time: Array) -> tuple[Array, Array]:
+    exhaled_mmhg, inhaled_mmhg = (field.pressure[end].mean(axis=0) for end in rest.breath_ends(time))
+    return exhaled_mmhg, inhaled_mmhg - exhaled_mmhg
 
 
 def _swallowing(field: Field, timing: Timing) -> Array:

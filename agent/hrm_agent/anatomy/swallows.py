@@ -78,6 +78,29 @@ def find_swallows(field: Field, ues_cm: float, expected: bool = False) -> list[f
     return [start_s for start_s in opened_s if not _is_belch(throat, start_s)] or clamps_s
 
 
+def find_rapid_swallows(field: Field, ues_cm: float) -> list[float]:
+    """For a window that is meant to hold a run. The body is full, so a swallow may look like a belch."""
+    throat, onsets_s = trace_throat(field, ues_cm), find_swallows(field, ues_cm, expected=True)
+    faint_s = [
+        start_s
+        for start_s, end_s in _openings(throat.sphincter)
+        if _squeeze_follows(throat, end_s) or _opens_fully(throat, start_s, end_s)
+    ]
+    faint_s += _sudden_clamps_s(throat)
+    if throat.sees_pharynx and throat.pharynx is not None and _by_pharynx(throat):
+        wave = throat.pharynx
+        faint_s = [
+            at_s for at_s in faint_s if wave[during(at_s, at_s + _SHUT_BEFORE_S)].max() > _FAINT_WAVE_MMHG
+        ]
+
+    def joins(at_s: float) -> bool:
+        return _is_new(at_s, onsets_s) and any(abs(at_s - each) <= RAPID_S for each in onsets_s)
+
+    while (found_s := next(filter(joins, faint_s), None)) is not None:
+        onsets_s.append(found_s)
+    return sorted(onsets_s)
+
+
 def _is_new(start_s: float, known_s: list[float], apart_s: float = _SHORTEST_SWALLOW_S) -> bool:
     return all(abs(rows(start_s - other_s)) >= rows(apart_s) for other_s in known_s)
 
@@ -179,9 +202,12 @@ def _wave_follows(throat: Throat, start_s: float, least_mmhg: float) -> bool:
 
 
 def _clamps_s(throat: Throat) -> list[float]:
+    return [start_s for start_s in _sudden_clamps_s(throat) if not _is_belch(throat, start_s)]
+
+
+def _sudden_clamps_s(throat: Throat) -> list[float]:
     """A sphincter with no tone shows no opening, only the clamp with which it shuts."""
     slack = lowest_near(throat.sphincter, _USUAL_LEAD_S, 0) < _OPEN_MMHG
     sudden = throat.clamp - lowest_near(throat.clamp, _USUAL_LEAD_S, 0) > _SQUEEZE_MMHG
     clamps = slack & sudden & (throat.clamp > _SQUEEZE_MMHG)
-    starts_s = (max(start / RATE_HZ - _USUAL_LEAD_S, 0) for start, _ in runs(clamps))
-    return [start_s for start_s in starts_s if not _is_belch(throat, start_s)]
+    return [max(start / RATE_HZ - _USUAL_LEAD_S, 0) for start, _ in runs(clamps)]

@@ -1,5 +1,6 @@
 """Picks time zero, or a run, from the swallows of a window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ _RUN_REACH_S = 12
 """A run starts within this time of its mark, since the cup or the syringe has to be taken up first."""
 _USUAL_ONSET_S = 4
 """Where consoles are asked to put the swallow in its window."""
-_BREATHING_PAUSE_S = 8
+DRINKING_PAUSE_S = 8
 """A patient who drinks may stop this long for breath."""
 
 
@@ -37,43 +38,40 @@ def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
     if not swallows_s:
         return None
     aim_s = _USUAL_ONSET_S if mark_s is None else mark_s
-    nearest = min(range(len(swallows_s)), key=lambda index: abs(swallows_s[index] - aim_s))
-    if mark_s is not None and abs(swallows_s[nearest] - mark_s) > _MARK_REACH_S:
+    nearest_s = min(swallows_s, key=lambda at_s: abs(at_s - aim_s))
+    if mark_s is not None and abs(nearest_s - mark_s) > _MARK_REACH_S:
         return None
-    first, last = _chain(swallows_s, nearest, REPEAT_S)
-    run_first, run_last = _chain(swallows_s, nearest, RAPID_S)
-    return _timing(swallows_s, first, last, run_last - run_first + 1)
-
-
-def _timing(swallows_s: list[float], first: int, last: int, run_length: int) -> Timing:
-    return Timing(
-        onset_s=swallows_s[last],
-        next_s=swallows_s[last + 1] if last + 1 < len(swallows_s) else None,
-        repeats_s=tuple(swallows_s[first:last]),
-        run_length=run_length,
-        last_s=swallows_s[-1],
+    own, run = (
+        next(each for each in chains(swallows_s, gap_s) if nearest_s in each) for gap_s in (REPEAT_S, RAPID_S)
     )
+    return _timing(swallows_s, own, len(run))
 
 
 def find_run(swallows_s: list[float], mark_s: float | None, drinking: bool) -> Timing | None:
     """The longest run that starts near the mark, or is under way there. Time zero is its last swallow."""
-    gap_s = _BREATHING_PAUSE_S if drinking else RAPID_S
-    chains = sorted({_chain(swallows_s, index, gap_s) for index in range(len(swallows_s))})
+    gap_s = DRINKING_PAUSE_S if drinking else RAPID_S
+    runs = chains(swallows_s, gap_s)
     if mark_s is not None:
-        chains = [
-            (a, b) for a, b in chains if swallows_s[a] - _RUN_REACH_S <= mark_s <= swallows_s[b] + gap_s
-        ]
-    if not chains:
-        return None
-    first, last = max(chains, key=lambda chain: chain[1] - chain[0])
-    return _timing(swallows_s, first, last, last - first + 1)
+        runs = [each for each in runs if each[0] - _RUN_REACH_S <= mark_s <= each[-1] + gap_s]
+    run = max(runs, key=len, default=[])
+    return _timing(swallows_s, run, len(run)) if run else None
 
 
-def _chain(swallows_s: list[float], index: int, gap_s: float) -> tuple[int, int]:
-    close = [round(later - earlier, 2) <= gap_s for earlier, later in pairwise(swallows_s)]
-    first = last = index
-    while first > 0 and close[first - 1]:
-        first -= 1
-    while last < len(close) and close[last]:
-        last += 1
-    return first, last
+def chains(swallows_s: Sequence[float], gap_s: float = RAPID_S) -> list[list[float]]:
+    """Parts the swallows wherever the next is further off than this."""
+    parts = [[each] for each in swallows_s[:1]]
+    for earlier_s, later_s in pairwise(swallows_s):
+        if round(later_s - earlier_s, 2) > gap_s:
+            parts.append([])
+        parts[-1].append(later_s)
+    return parts
+
+
+def _timing(swallows_s: list[float], own_s: list[float], run_length: int) -> Timing:
+    return Timing(
+        onset_s=own_s[-1],
+        next_s=next((at_s for at_s in swallows_s if at_s > own_s[-1]), None),
+        repeats_s=tuple(own_s[:-1]),
+        run_length=run_length,
+        last_s=swallows_s[-1],
+    )

@@ -12,7 +12,7 @@ from hrm_agent.anatomy.les import WAVE_MMHG
 from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.anatomy.settling import settle_landmarks
 from hrm_agent.anatomy.signs import Signs
-from hrm_agent.anatomy.swallows import find_swallows
+from hrm_agent.anatomy.swallows import find_rapid_swallows, find_swallows
 from hrm_agent.anatomy.timing import Timing, find_run, time_zero
 from hrm_agent.anatomy.ues import find_ues
 from hrm_agent.anatomy.vitals import Vitals, read_vitals, steps_like_cmh2o
@@ -57,7 +57,7 @@ class Window:
     @cached_property
     def les_cm(self) -> float | None:
         """The top of the lower sphincter, as this window alone shows it."""
-        marks = self._signs and settle_landmarks(self.field, self.ues_cm, self._signs)
+        marks = self._signs and settle_landmarks(self.field, self.ues_cm, self._signs, roughly=True)
         return marks.les_top if marks and marks.crossed else None
 
     @cached_property
@@ -98,12 +98,11 @@ class Window:
         return self._events[ues_cm]
 
     def _find(self, ues_cm: float) -> Event | None:
-        still = self.bolus in STILL_TESTS
-        swallows_s = find_swallows(self.field, ues_cm, expected=not still)
-        if still:
-            return Stillness(self.field, ues_cm, Timing(self.mark_s or 0), tuple(swallows_s))
+        if self.bolus in STILL_TESTS:
+            swallows_s = tuple(find_swallows(self.field, ues_cm))
+            return Stillness(self.field, ues_cm, Timing(self.mark_s or 0), swallows_s)
         if self.is_whole_test:
-            timing = find_run(swallows_s, self.mark_s, drinking=self.bolus == "rdc")
+            timing = find_run(find_rapid_swallows(self.field, ues_cm), self.mark_s, self.bolus == "rdc")
         else:
-            timing = time_zero(swallows_s, self.mark_s)
+            timing = time_zero(find_swallows(self.field, ues_cm, expected=True), self.mark_s)
         return Event(self.field, ues_cm, timing) if timing else None

@@ -64,6 +64,8 @@ class Further:
     tests: Sequence[tuple[Position, FurtherTest]]
     swallows: Sequence[tuple[Position, Measured]]
     criteria: Criteria
+    unmarked: bool = False
+    """Nobody marked some of the swallows as wet."""
 
     def of_kind[Test](self, kind: type[Test], position: Position | None = None) -> list[Test]:
         return [test for at, test in self.tests if isinstance(test, kind) and position in (None, at)]

@@ -40,7 +40,10 @@ def for_surgeon(further: Further, primary: Tally, outcome: Outcome | None, needs
 def _hernia(junction: StudyJunction) -> str:
     if junction.type is None:
         return "a hernia cannot be judged, since the diaphragm does not show"
-    return "no hernia" if junction.type == 1 else f"hiatal hernia of {junction.hernia_cm:g} cm"
+    if junction.type == 1:
+        return "no hernia"
+    near = (junction.hernia_cm or 0) < thresholds.HERNIA_CM + thresholds.HERNIA_ERROR_CM
+    return f"{'borderline ' * near}hiatal hernia of {junction.hernia_cm:g} cm"
 
 
 def _peristalsis(primary: Tally) -> str:
@@ -83,6 +86,8 @@ def _rapid_swallows(further: Further) -> Iterator[str]:
             f"{best.dci_after:.0f} after the run against a mean of {best.mean_dci:.0f}{ratio}; "
             f"inhibition {inhibition} (DCI {best.run.dci_during:.0f} during it)."
         )
+        if further.unmarked:
+            yield "Nobody marked the swallows of that mean, and dry ones would overstate the reserve."
     elif runs:
         yield "Rapid swallows: the reserve cannot be judged until a wet swallow counts in that position."
 

@@ -62,6 +62,8 @@ BASELINE_S = 30
 BASELINE_BREATHS = 3
 HERNIA_CM, LARGE_HERNIA_CM = 1, 2
 """The junction is of type 2 from the first distance between sphincter and diaphragm, and 3 past the other."""
+HERNIA_ERROR_CM = 0.3
+"""That distance is often this far off, so a hernia that would not stand it is called borderline."""
 WEAK_JUNCTION_MMHG_CM = 25
 RUN_SWALLOWS = 5
 """This many rapid swallows are asked for, though RAPID_SWALLOWS will do."""

@@ -16,6 +16,8 @@ from hrm_agent.errors import HrmError
 _MODELS: dict[str, type[Answer]] = {str(name): model for name, model in ANSWERS.items()}
 _TRAILING_S = 0.15
 """How long to listen for answers that may or may not follow the first."""
+_MAY_ONLY_PROGRESS = ("start", "set_context", "note_symptom", "skip", "report_lost", "sync", "undo")
+"""After these, `progress` may be all that the agent publishes."""
 
 
 class Console:
@@ -73,7 +75,7 @@ class Console:
             if isinstance(each, Rejected):
                 return each.command_id == command.command_id
             if isinstance(each, Progress):
-                return action in ("start", "set_context", "report_lost", "sync", "undo")
+                return action in _MAY_ONLY_PROGRESS
             return action != "finish" or isinstance(each, Diagnosis)
 
         answer = self._expect(lambda each: each if answers(each) else None)

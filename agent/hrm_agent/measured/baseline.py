@@ -35,7 +35,7 @@ def examine_baseline(event: Stillness, marks: Landmarks) -> tuple[Baseline | Non
     if len(quiet) < rows(_HALF_BREATH_S):
         return None, notes
     sleeve = Sleeve.of(event, marks)
-    time = _whole_breaths(sleeve.breath_mmhg, quiet) if sleeve else quiet
+    time = _whole_breaths(event.rest.breath_mmhg, quiet)
     return Baseline(
         **vars(junction_at_rest(sleeve, marks, time)),
         start_s=time[0] / RATE_HZ,

@@ -1,15 +1,10 @@
 """The pressure across the junction, at rest and as it relaxes."""
 
-import math
-from functools import cached_property
-
 import numpy as np
 
 from hrm_agent.anatomy.event import Event
-from hrm_agent.anatomy.field import BLOCK_S
 from hrm_agent.anatomy.landmarks import Landmarks
-from hrm_agent.anatomy.signals import during, rows, smoothed
-from hrm_agent.anatomy.throat import CHEST_CM
+from hrm_agent.anatomy.signals import during, rows
 from hrm_agent.chicago.further import junction_type
 from hrm_agent.chicago.thresholds import IRP_LOWEST_S, IRP_WINDOW_S
 from hrm_agent.domain.further import Junction
@@ -23,8 +18,6 @@ _LEFT_SHARE = 0.6
 """The sphincter has left the sleeve once that reads under this share of it."""
 _STOMACH_CM = (0, 6)
 """The median over this span below the gastric landmark keeps one offset sensor from deciding the IRP."""
-_BREATHED_OUT_SHARE = 0.2
-"""This share of the time, in which the lungs are emptiest, is the end of expiration."""
 
 
 class Sleeve:
@@ -45,9 +38,7 @@ class Sleeve:
         return float(self._highest_mmhg[time].mean())
 
     def end_expiratory_mmhg(self, time: Array) -> float:
-        breath_mmhg = self.breath_mmhg[time]
-        out = breath_mmhg.argsort(kind="stable")[: math.ceil(_BREATHED_OUT_SHARE * len(breath_mmhg))]
-        return float(self._highest_mmhg[time][out].mean())
+        return self.mean_mmhg(self._event.rest.breath_ends(time)[0])
 
     def integral_mmhg_cm(self, time: Array) -> float:
         """The pressure above the stomach's, summed along the junction, as a mean over these rows."""
@@ -56,13 +47,6 @@ class Sleeve:
         edges_cm = np.concatenate((z[:1], (z[1:] + z[:-1]) / 2, z[-1:])).clip(*self._span_cm)
         above_mmhg = np.maximum(field.pressure[time] - self.gastric_mmhg[time, None], 0)
         return float(above_mmhg.mean(axis=0) @ np.diff(edges_cm))
-
-    @cached_property
-    def breath_mmhg(self) -> Array:
-        """A breath in raises the stomach and lowers the chest, so it widens the gap between them."""
-        field = self._event.field
-        chest_mmhg = field.pressure[:, field.below(self._event.ues_cm, CHEST_CM)].mean(axis=1)
-        return smoothed(self.gastric_mmhg - chest_mmhg, BLOCK_S)
 
     def irp_mmhg(self, start_s: float, length_s: float = IRP_WINDOW_S) -> float | None:
         """None where under IRP_WINDOW_S was recorded."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
-from hrm_agent.chicago.thresholds import INTERRUPTED_S, RAPID_S, RAPID_SWALLOWS
+from hrm_agent.anatomy.timing import DRINKING_PAUSE_S, chains
+from hrm_agent.chicago.thresholds import INTERRUPTED_S, RAPID_SWALLOWS
 from hrm_agent.domain.vocabulary import Bolus
 from hrm_agent.recordings.annotations import Mark
 
 _DRINK_SWALLOWS = 8
 """A run of this many swallows is a drink: the other test asks for five, and seldom gets over six."""
-_PAUSE_S = {"mrs": INTERRUPTED_S, "rdc": 8}
+_PAUSE_S = {"mrs": INTERRUPTED_S, "rdc": DRINKING_PAUSE_S}
 """A patient who goes on within this time has only paused, as one does for breath while drinking."""
 _MARK_S = (-6, 15)
 """A run lies this near its mark. The operator may write first, and then fetch the cup."""
@@ -22,7 +22,7 @@ def run_kind(swallows: int) -> Bolus:
 
 
 def found_runs(onsets_s: Sequence[float]) -> list[Mark]:
-    return [Mark(each[0], run_kind(len(each))) for each in _chains(onsets_s) if len(each) >= RAPID_SWALLOWS]
+    return [Mark(each[0], run_kind(len(each))) for each in chains(onsets_s) if len(each) >= RAPID_SWALLOWS]
 
 
 def whole_runs(marks: Sequence[Mark], onsets_s: Sequence[float], known: Sequence[Mark] = ()) -> list[Mark]:
@@ -51,7 +51,7 @@ def _extent(mark: Mark, onsets_s: Sequence[float]) -> Mark:
         return min(abs(each - mark.at_s) for each in chain)
 
     early_s, late_s = _MARK_S
-    near = [each for each in _chains(onsets_s) if any(early_s <= s - mark.at_s <= late_s for s in each)]
+    near = [each for each in chains(onsets_s) if any(early_s <= s - mark.at_s <= late_s for s in each)]
     # A lone swallow is the test only if no run is near, and it lies at the mark.
     fitting = [each for each in near if len(each) >= RAPID_SWALLOWS - 1] or [
         each for each in near if away_s(each) <= -early_s
@@ -59,16 +59,7 @@ def _extent(mark: Mark, onsets_s: Sequence[float]) -> Mark:
     if not fitting:
         return mark
     chain = min(fitting, key=away_s)
-    whole = next(each for each in _chains(onsets_s, _PAUSE_S[mark.bolus]) if chain[0] in each)
+    whole = next(each for each in chains(onsets_s, _PAUSE_S[mark.bolus]) if chain[0] in each)
     # Before the mark, only swallows in quick succession belong to the run.
     first_s = min(chain[0], next((s for s in whole if s >= mark.at_s - _SAME_SWALLOW_S), chain[0]))
     return replace(mark, at_s=first_s).until(whole[-1])
-
-
-def _chains(onsets_s: Sequence[float], gap_s: float = RAPID_S) -> list[list[float]]:
-    chains = [[each] for each in onsets_s[:1]]
-    for earlier_s, later_s in pairwise(onsets_s):
-        if round(later_s - earlier_s, 2) > gap_s:
-            chains.append([])
-        chains[-1].append(later_s)
-    return chains

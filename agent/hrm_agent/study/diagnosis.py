@@ -60,7 +60,7 @@ def diagnose(
     uncrossed = [each for each in uncounted if _shows_the_body(each.reading)]
     body = _tally(_counted(uncrossed if primary.total < MIN_PRIMARY_SWALLOWS else []))
     swallows = [(each.position, each.reading.measured) for each in counted if each.reading.measured]
-    further = Further(tests, swallows, criteria)
+    further = Further(tests, swallows, criteria, any(each.unmarked for each in counted))
     context = replace(context, support=further.support)
     v4 = classify_v4(primary, secondary, criteria, context) if primary.total else None
     findings = [*_findings(primary, secondary, body, criteria, counted), *describe_further(further)]

@@ -39,7 +39,7 @@ class Protocol:
 
     def _was_just_tried(self, step: PlannedStep) -> bool:
         """A test that was taken out of turn is gone on with, before the nurse is sent back."""
-        return step.bolus != "wet" and self.events[-1:] == self.tries(step.bolus)[-1:] != []
+        return step.bolus != "wet" and self.events[-1:] == self.tries(step.bolus, step.position)[-1:] != []
 
     def _planned(self) -> Iterator[PlannedStep]:
         first, second = self._criteria.primary, self._criteria.secondary
