@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from hrm_agent.chicago.context import Context
 from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.chicago.tally import Observed, Tally, describe
 from hrm_agent.chicago.v3 import classify_v3
@@ -112,7 +113,9 @@ def test_version_3(swallows, irp, outcome):
     ],
 )
 def test_version_4(supine, supine_irp, upright, upright_irp, outcome, doubt):
-    said = classify_v4(tally(supine, supine_irp), tally(upright, upright_irp), MEDTRONIC)
+    said = classify_v4(
+        tally(supine, supine_irp), tally(upright, upright_irp), MEDTRONIC, Context(dysphagia=True)
+    )
     assert (said.outcome, said.conclusive) == (outcome, doubt is None)
     assert doubt is None or (doubt in said.doubt and said.doubt in said.reasons)
 

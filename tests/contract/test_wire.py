@@ -132,3 +132,45 @@ def test_any_value_in_any_field_is_taken_or_refused(name, value):
         assert decode(**{name: value}).swallow.pressure.shape == (20, 36)
     except Refused as refused:
         assert refused.code in ("invalid_field", "invalid_json")
+
+
+KILOOHM = np.arange(6).reshape(2, 3) / 10
+WITH_IMPEDANCE = {"pressure": [[0] * 36] * 2, "onset_s": 0, "impedance_positions_cm": [20, 22, 24]}
+
+
+def test_impedance_is_part_of_a_swallows_content_in_either_form():
+    as_rows, as_packed = (
+        decode(**WITH_IMPEDANCE, impedance=form(KILOOHM)) for form in (swallows.rows, swallows.packed)
+    )
+    other, without = decode(**WITH_IMPEDANCE, impedance=swallows.rows(2 * KILOOHM)), decode(**WITH_IMPEDANCE)
+    assert as_rows.digest == as_packed.digest == wire.decode_swallow(wire.encode_swallow(as_rows)).digest
+    assert len({as_rows.digest, other.digest, without.digest}) == 3
+    assert as_rows.pressure_digest == without.pressure_digest
+    np.testing.assert_allclose(as_packed.swallow.impedance.kiloohm, KILOOHM)
+
+
+def test_impedance_may_miss_samples_and_counts_from_the_top_sensor():
+    received = decode(
+        **WITH_IMPEDANCE, impedance=[[1.234, None, 3]] * 2, sensor_positions_cm=list(range(5, 41))
+    )
+    np.testing.assert_allclose(received.swallow.impedance.kiloohm[1], [1.234, np.nan, 3])
+    assert received.swallow.impedance.positions_cm.tolist() == [15, 17, 19]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"impedance_positions_cm": None}, "impedance_positions_cm: needed"),
+        ({"impedance_positions_cm": [20, 22]}, "2 positions, but impedance has 3"),
+        ({"impedance_positions_cm": [24, 22, 20]}, "must increase"),
+        ({"impedance_positions_cm": [200, 220, 240]}, "give cm along the catheter"),
+        ({"impedance": [[1, 2, 3]]}, "impedance: it has 1 rows, and pressure has 2"),
+        ({"impedance": [[1, 2, 3], [1, 2]]}, "impedance: row 2 has 2 values"),
+        ({"impedance": [[1, 2, [3]], [1, 2, 3]]}, "impedance: each row must be a list of numbers"),
+        ({"impedance": swallows.packed(KILOOHM) | {"scale": None}}, "impedance.scale"),
+        ({"impedance": "none"}, "impedance: give a list of rows"),
+    ],
+)
+def test_impedance_that_cannot_be_placed_is_refused_with_the_cause(fields, cause):
+    message = GOOD | WITH_IMPEDANCE | {"impedance": swallows.rows(KILOOHM)} | fields
+    assert cause in refusal(wire.decode_swallow, message).message

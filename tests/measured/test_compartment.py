@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
-from support.alone import read_swallow
+from support.alone import examine, read_swallow
 from support.fields import drawn
 
 SEEDS = range(100)
@@ -48,3 +49,9 @@ def test_a_spasm_of_the_same_strength_is_not_bolus_pressure(bundle):
     readings = [read_swallow(swallow(seed, 3 + seed / 100, seed % 3 / 2, 0), bundle) for seed in SEEDS]
     assert sum(each.measured.type == "premature" for each in readings) >= 97
     assert sum(each.measured.pressurization == "normal" for each in readings) >= 95
+
+
+@pytest.mark.parametrize("wave_mmhg", [35, 55, 80])
+def test_a_wave_with_an_even_top_is_no_bolus(wave_mmhg):
+    found = examine(drawn(wave_mmhg=wave_mmhg)).measured
+    assert (found.pressurization, found.dci) == ("normal", pytest.approx((wave_mmhg - 20) * 3 * 16, rel=0.05))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from support.alone import examine
-from support.fields import drawn, inside
+from support.fields import drawn, drawn_run, inside
 
 
 def altered(change, **shape):
@@ -112,7 +112,7 @@ def test_disease_and_harmless_events_are_no_fault(swallow):
 
 @pytest.mark.parametrize(("bolus", "codes"), [("dry", ["rapid_swallows"]), ("mrs", []), ("rdc", [])])
 def test_only_a_single_swallow_is_faulted_for_being_a_run(bolus, codes):
-    assert [note.code for note in examine(CASES["four in a row"][0], bolus=bolus).notes] == codes
+    assert [note.code for note in examine(drawn_run(), bolus=bolus).notes] == codes
 
 
 def test_a_double_swallow_is_timed_from_the_last():

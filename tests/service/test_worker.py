@@ -307,3 +307,28 @@ def test_a_swallow_under_a_closed_id_takes_only_a_free_room(box):
     box.command("B", "finish")
     box.play(second()[2:3])
     assert box.room == "A"
+
+
+def test_a_move_takes_the_history_only_where_it_is_plainly_that_patients(box, tmp_path):
+    box.command("A", "start")
+    box.command("A", "set_context", opioids=False)
+    box.play(first(), 0)
+    box.command("A", "set_context", dysphagia=True, confirmed_by="barium", prior_surgery=True)
+    box.play(second("A")[:3], 1440)
+    theirs = box.worker.current.suspects
+    box.command("A", "note_symptom", symptom="heartburn", swallow_id=2)
+    box.command("A", "note_symptom", symptom="chest_pain", swallow_id=theirs[0], at_s=12)
+    assert box.command("A", "move", swallow_ids=theirs, to_study_id="B").rejected is None
+
+    left, arrived = box.store.study("A"), box.store.study("B")
+    assert (left.opioids, left.dysphagia, left.confirmed_by, left.prior_surgery) == (False, None, None, True)
+    assert (arrived.opioids, arrived.dysphagia, arrived.prior_surgery) == (None, None, True)
+    assert [(each.symptom, each.swallow_id) for each in left.symptoms] == [("heartburn", "2")]
+    assert [(each.symptom, each.swallow_id, each.at_s) for each in arrived.symptoms] == [
+        ("chest_pain", "1", 12)
+    ]
+    assert [box.read_back(each, tmp_path) for each in "AB"] == [box.findings(each) for each in "AB"]
+
+    box.command("B", "set_context", dysphagia=True)
+    box.command("B", "move", swallow_ids=[1, 2, 3], to_study_id="C")
+    assert (box.store.study("C").dysphagia, len(box.store.study("C").symptoms)) == (True, 1)

@@ -18,6 +18,13 @@ from support.station import AgentProcess, cli
 RELEASED = Path(__file__).with_name("released")
 
 
+def as_in(released, now):
+    """Without the fields that were added since."""
+    if isinstance(released, dict) and isinstance(now, dict):
+        return {name: as_in(value, now[name]) for name, value in released.items()}
+    return now
+
+
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
     release, broker, client, tmp_path
@@ -30,8 +37,8 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
     with agent:
         client.command("S", "sync")
         for result in results:
-            assert result.items() <= client.next("result").items()
-        assert diagnosis.items() <= client.next("diagnosis").items()
+            assert as_in(result, client.next("result")) == result
+        assert as_in(diagnosis, client.next("diagnosis")) == diagnosis
         client.command("S", "start")
         client.publish("swallow", swallows.study()[4])
         assert client.next("result")["notes"][0]["code"] == "study_closed"
@@ -39,7 +46,7 @@ def test_a_released_store_opens_whole_and_its_study_goes_on_with_its_own_models(
         assert doubted["review_reasons"][0]["code"] == "identity"
         client.command("S", "conclude", text="Repeat upright.")
         concluded = client.next("diagnosis")
-        assert (concluded["measured"], concluded["revision"]) == (
+        assert (as_in(diagnosis, concluded)["measured"], concluded["revision"]) == (
             diagnosis["measured"],
             diagnosis["revision"] + 2,
         )

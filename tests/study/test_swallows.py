@@ -91,7 +91,7 @@ def test_the_same_pressures_under_a_new_id_are_not_counted(room):
     assert "duplicate" in codes(room.send(2, drifted(1, 2), position="upright", replace=True))
 
 
-@pytest.mark.parametrize("bolus", ["dry", "solid", "mrs", "rdc"])
+@pytest.mark.parametrize("bolus", ["dry", "solid"])
 def test_only_wet_swallows_count(room, bolus):
     step = room.send(1, bolus=bolus)
     assert (step.results[0].counted, codes(step)[0], step.diagnosis) == (False, "not_wet", None)

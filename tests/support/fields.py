@@ -3,11 +3,13 @@
 They owe nothing to the simulator, whose labels come from the functions under test.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from hrm_agent.domain.findings import Learned, Measured, Reading
 from hrm_agent.domain.notes import Note
-from hrm_agent.domain.pressures import Pressures
+from hrm_agent.domain.pressures import Impedance, Pressures
 from hrm_agent.domain.vocabulary import PRESSURIZATIONS, SWALLOW_TYPES
 
 UES_CM, LES_CM, GASTRIC_MMHG = 4, 29, 8
@@ -35,10 +37,13 @@ def drawn(
     positions_cm=None,
     rate_hz=50,
     extra=None,
+    before_s=4,
+    after_s=20,
+    opens_s=0.5,
 ):
-    """The onset is at 4 s. `extra(t, z)` gives pressures that show wherever they are higher."""
+    """Times count from the onset. `extra(t, z)` gives pressures that show wherever they are higher."""
     z = np.arange(36.0) if positions_cm is None else np.array(positions_cm, float)
-    t = (np.arange(round(24 * rate_hz))[:, None] + 0.5) / rate_hz - 4
+    t = (np.arange(round((before_s + after_s) * rate_hz))[:, None] + 0.5) / rate_hz - before_s
     breath = breathing * np.sin(2 * np.pi * t / 4)
     pressure = (z > LES_CM) * GASTRIC_MMHG + breath * np.where(z >= diaphragm_cm, 1.5, -3.0 * (z > UES_CM))
 
@@ -53,14 +58,42 @@ def drawn(
     front_s = np.interp(z, (12, 26), (leaves_s, arrives_s))
     raise_to(inside(z, *BODY_CM) * ~inside(z, *gap_cm) * inside(t - front_s, 0, wave_s) * wave_mmhg)
     level_cm = LES_CM - lift_cm * np.interp(t, (1, 4, 11, 14), (0, 1, 1, 0))
-    tone = np.where(inside(t, 0.5, 9) & bool(onsets_s), relaxed_mmhg, les_mmhg)
+    tone = np.where(inside(t, opens_s, 9) & bool(onsets_s), relaxed_mmhg, les_mmhg)
     raise_to(inside(z - level_cm, -1.1, 1.1) * (GASTRIC_MMHG + 1.5 * breath + tone))
     if diaphragm_cm > LES_CM:
         raise_to(inside(z - diaphragm_cm, -0.6, 0.6) * (GASTRIC_MMHG + 18 * breath))
     if extra:
         raise_to(extra(t, z))
     pressure += np.random.default_rng(0).normal(0, 0.3, pressure.shape)
-    return Pressures(pressure.astype(np.float32), rate_hz, z, 4.0)
+    return Pressures(pressure.astype(np.float32), rate_hz, z, float(before_s))
+
+
+def drawn_run(swallows=5, apart_s=2.5, **shape):
+    """The last swallow is at time zero, and the mark at the first, 6 s into the window."""
+    onsets_s = tuple(apart_s * (n + 1 - swallows) for n in range(swallows))
+    run = drawn(onsets_s=onsets_s, opens_s=onsets_s[0] + 0.5, before_s=6 - onsets_s[0], **shape)
+    return replace(run, onset_s=6.0)
+
+
+def drawn_baseline(**shape):
+    return drawn(**{"onsets_s": (), "wave_mmhg": 0, "before_s": 1, "after_s": 32} | shape)
+
+
+def drawn_leg_raise(stomach_mmhg=20, esophagus_mmhg=15, seconds=5, **shape):
+    still = drawn(**{"onsets_s": (), "wave_mmhg": 0, "before_s": 10, "after_s": 15} | shape)
+    t, z = times_s(still), still.sensor_positions_cm
+    rise = inside(t, 0, seconds) * np.where(z >= LES_CM, stomach_mmhg, (z > UES_CM + 1) * esophagus_mmhg)
+    return replace(still, pressure=(still.pressure + rise).astype(np.float32))
+
+
+def with_impedance(swallow, kiloohm):
+    """`kiloohm(t, z)` is given a channel every 2 cm."""
+    z = np.arange(1.0, 36, 2)
+    return replace(swallow, impedance=Impedance(kiloohm(times_s(swallow), z).astype(np.float32), z))
+
+
+def times_s(swallow):
+    return (np.arange(len(swallow.pressure))[:, None] + 0.5) / swallow.sample_rate_hz - swallow.onset_s
 
 
 def measured(kind="normal", irp=8.0, pressurization="normal", dl=6.5, bolus=False):

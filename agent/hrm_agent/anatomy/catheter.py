@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hrm_agent.anatomy.diaphragm import IN_ABDOMEN
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.signals import held, pulses
 from hrm_agent.anatomy.swallows import find_swallows
@@ -19,6 +20,10 @@ _JOLT_MMHG, _JOLT_TIMES = 10, 1.6
 """Striated muscle changes its pace by this much in a row, and this many times more than the junction."""
 _UPWARD_S_PER_CM = 0.15
 """Peristalsis takes at least this long over each cm."""
+_STOMACH_CM = 2
+"""At least this much of a catheter lies in the stomach."""
+_FAINT_BREATH_MMHG = 0.5
+"""Nothing can be seen to follow a chest that moves by less."""
 
 _SQUEEZE_MMHG, _SQUEEZE_S = 50, 0.5
 """The top of the stomach never presses this hard by itself, for this long."""
@@ -42,6 +47,16 @@ def is_reversed(field: Field) -> bool:
         turned = field.reversed()
         return bool(find_swallows(turned, find_ues(turned)))
     return False
+
+
+def breathes_upside_down(field: Field) -> bool:
+    """For a window with no swallow: the top breathes as a stomach does, and the tip lies still as in air."""
+    traces = field.blocks - field.blocks.mean(axis=0)
+    chest = np.median(
+        traces[:, field.between(_END_SHARE * field.tip_cm, (1 - _END_SHARE) * field.tip_cm)], axis=1
+    )
+    follows = chest @ traces / (chest @ chest + len(chest) * _FAINT_BREATH_MMHG**2)
+    return bool(follows[field.between(0, _STOMACH_CM)].max() < IN_ABDOMEN < follows[-1] < -IN_ABDOMEN)
 
 
 def _pulses_mmhg(field: Field) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hrm_agent.anatomy.field import BLOCK_S, Field
-from hrm_agent.anatomy.signals import during, highest_near, rows, smoothed
+from hrm_agent.anatomy.signals import during, held, highest_near, rows, smoothed
 from hrm_agent.anatomy.throat import CHEST_CM
 from hrm_agent.anatomy.timing import Timing
 from hrm_agent.domain.pressures import Array
@@ -62,7 +62,8 @@ def find_rest(field: Field, timing: Timing, ues_cm: float) -> Rest:
 def find_still_rest(field: Field, undisturbed: Array, ues_cm: float) -> Rest:
     """For a window that is meant to hold no swallow. `undisturbed` marks the rows that indeed hold none."""
     chest = field.below(ues_cm, CHEST_CM)
-    pressed = field.pressure[:, -1] - field.floor_mmhg[-1] > _STOMACH_BREATH_MMHG
+    # A leg raise may press the stomach alone.
+    pressed = held(field.pressure[:, -1] - field.floor_mmhg[-1] > _STOMACH_BREATH_MMHG, _FEWEST_QUIET_S)
     still = undisturbed & ~highest_near(pressed, _PRESSING_S, _PRESSING_S)
     return _rest(field, _quietest(np.where(still, _unrest(field, chest), np.inf)), chest)
 

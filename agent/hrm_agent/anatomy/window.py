@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from hrm_agent.anatomy.catheter import is_curled, is_reversed, tip_is_squeezed
+from hrm_agent.anatomy.catheter import breathes_upside_down, is_curled, is_reversed, tip_is_squeezed
 from hrm_agent.anatomy.diaphragm import IN_ABDOMEN, IN_CHEST
 from hrm_agent.anatomy.event import SHORTEST_READABLE_S, Event, Stillness
 from hrm_agent.anatomy.les import WAVE_MMHG
@@ -47,7 +47,8 @@ class Window:
             return "flat"
         if broken > _MOST_BROKEN_SHARE * sensors:
             return "broken"
-        return "reversed" if is_reversed(field) else None
+        back_to_front = breathes_upside_down if self.bolus in STILL_TESTS else is_reversed
+        return "reversed" if back_to_front(field) else None
 
     @cached_property
     def ues_cm(self) -> float:

@@ -210,7 +210,7 @@ class NoteSymptom(BaseCommand):
     symptom: Symptom
     swallow_id: Id | None = Field(None, description="The event that it came with, or after.")
     at_s: float | None = Field(None, ge=0, description="In seconds from the start of the recording.")
-    recorded_at: Time | None = Field(None, description="With neither time, that of its arrival is shown.")
+    recorded_at: Time | None = None
 
 
 class Skip(BaseCommand):

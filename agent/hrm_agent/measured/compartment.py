@@ -36,6 +36,8 @@ _ENDED_SHARE = 0.6
 """A level's contraction has ended once it falls under this share of its peak."""
 _SWEEP_S = 1
 """The tail of a peristaltic wave takes longer than this between those two places. A spasm's does not."""
+_FRONT_S, _TRAVELLING_SHARE = 1, 0.7
+"""Fluid rises all along a shelf at once. A wave takes this long, and is later at this share of steps."""
 _CONTRACTION_S = 1.5
 """The last of the shelf's pressure, for this long, is the wave's own."""
 
@@ -107,7 +109,7 @@ def _is_swept_away(pressure: Array, z: Array, shelf: Array, slack: Array) -> Arr
     """A wave that is barely higher than a long shelf still shows itself, by ending it from the top down."""
     time, height_cm = np.arange(len(pressure)), z[-1] - z
     upper = (height_cm >= _LONG_CM) & (height_cm <= _UPPER_BODY_CM)
-    if not upper.any():
+    if not upper.any() or _front_travels(pressure, height_cm):
         return np.zeros(len(pressure), bool)
     ended = (time[:, None] > pressure.argmax(axis=0)) & (pressure < _ENDED_SHARE * pressure.max(axis=0))
     ends = np.where(ended.any(axis=0), ended.argmax(axis=0), len(pressure))
@@ -115,3 +117,13 @@ def _is_swept_away(pressure: Array, z: Array, shelf: Array, slack: Array) -> Arr
     travels = last_end - np.median(ends[upper]) > rows(_SWEEP_S)
     long = (np.abs(pressure[:, height_cm <= _LONG_CM] - shelf[:, None]) > slack).mean(axis=1) <= _STRAY_SHARE
     return np.asarray(long & travels & (time < last_end - rows(_CONTRACTION_S)))
+
+
+def _front_travels(pressure: Array, height_cm: Array) -> bool:
+    """Whether the pressure comes down the lower body sensor by sensor, as a wave with an even top does."""
+    lower = pressure[:, height_cm <= _LONG_CM]
+    starts = (lower >= _ENDED_SHARE * lower.max(axis=0).min()).argmax(axis=0)
+    return bool(
+        (np.diff(starts) > 0).sum() > _TRAVELLING_SHARE * (len(starts) - 1)
+        and starts[-1] - starts[0] > rows(_FRONT_S)
+    )

@@ -27,6 +27,7 @@ _RESERVE_SHARE: dict[Outcome, float] = {"ineffective": 0.5, "fragmented": 0.6}
 _USUAL_RESERVE_SHARE = 0.8
 _UNINHIBITED: tuple[Outcome, ...] = ("achalasia_3", "spasm")
 _BEFORE_S = 8
+_WAVE_MMHG = 10
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class _Taker:
         rng, anatomy = self.sitting.rng, self.sitting.patient.anatomy
         effort = replace(self._effort(), onsets_s=(0,) if fault else ())
         start_s = -rng.uniform(8, 18) if fault else 0
-        window, clean, t = self._record(effort, start_s, start_s + 34, before_s=3)
+        window, clean, _, t = self._record(effort, start_s, start_s + 34, before_s=3)
         z = window.sensor_positions_cm
         above = (clean - self._stomach(clean)[:, None])[t > start_s].clip(0).mean(axis=0)
         # Each sensor speaks for the catheter as far as halfway to its neighbours.
@@ -122,14 +123,13 @@ class _Taker:
         effort = replace(self._effort(), onsets_s=onsets_s, dci=dci, pressurized_mmhg=None)
         if self.outcome in _UNINHIBITED and rng.random() < 0.6:
             effort = replace(effort, other_wave_s=-effort.latency_s - rng.uniform(4, 6))
-        window, clean, t = self._record(
+        window, clean, wave, t = self._record(
             replace(effort, bolus_mmhg=min(effort.bolus_mmhg, 18)), onsets_s[0], 22
         )
         z = window.sensor_positions_cm
         lengths_cm = np.gradient(z) * ((z >= anatomy.transition_cm) & (z < anatomy.les_top_cm - 0.5))
-        # What the wall gives at rest, as over a vessel, is no contraction.
-        resting_mmhg = np.maximum(clean[t < onsets_s[0]].max(axis=0), thresholds.CONTOUR_MMHG)
-        excess = np.where(clean > resting_mmhg, clean - thresholds.CONTOUR_MMHG, 0) @ lengths_cm / RENDER_HZ
+        # A vessel, a bolus or a lifted sphincter may cross the contour too, where no wave is passing.
+        excess = ((clean - thresholds.CONTOUR_MMHG).clip(0) * (wave > _WAVE_MMHG)) @ lengths_cm / RENDER_HZ
         truth = {"swallows": len(onsets_s), "dci_after": excess[(t > 0) & (t < 20)].sum()}
         return SimulatedTest(window, self.position, "mrs", onsets_s[0] - t[0], truth, fault)
 
@@ -152,7 +152,7 @@ class _Taker:
         )
         if held_back and rng.random() < (0.9 if self.outcome == "achalasia_2" else 0.5):
             effort = replace(effort, filling=(onsets_s[0], 0, log_uniform(rng, 18, 70)))
-        window, clean, t = self._record(effort, onsets_s[0], max(22, onsets_s[0] + 33))
+        window, clean, _, t = self._record(effort, onsets_s[0], max(22, onsets_s[0] + 33))
         z, anatomy = window.sensor_positions_cm, patient.anatomy
         sleeve = (z >= anatomy.les_top_cm - 1) & (
             z <= max(anatomy.les_bottom_cm, anatomy.diaphragm_cm + 1) + 1
@@ -174,7 +174,7 @@ class _Taker:
         stomach_mmhg = 0 if fault else rng.uniform(16, 45)
         share = rng.uniform(0.5, 1) if rng.random() < (0.75 if gives_way else 0.15) else rng.uniform(0, 0.25)
         raised = (rng.uniform(4.5, 7), stomach_mmhg, share * stomach_mmhg)
-        window, _, t = self._record(
+        window, *_, t = self._record(
             replace(self._effort(), onsets_s=(), leg_raise=raised), 0, 20, before_s=11
         )
         truth = {"abdominal_rise_mmhg": raised[1], "esophageal_rise_mmhg": raised[2]}
@@ -196,11 +196,11 @@ class _Taker:
 
     def _record(
         self, effort: Effort, start_s: float, end_s: float, before_s: float = _BEFORE_S
-    ) -> tuple[Pressures, Array, Array]:
-        """The console's window, then the pressures without noise and their times from time zero."""
+    ) -> tuple[Pressures, Array, Array, Array]:
+        """The console's window, the pressures without noise, the wave alone, and the times from time zero."""
         sitting, zero_s = self.sitting, before_s - start_s
         times_s = times_around(zero_s, math.ceil(zero_s + end_s))
         rendered = render(sitting.rng, sitting.patient, effort, times_s, sitting.catheter.positions_cm)
         clean = sitting.catheter.biased(rendered.pressure, self.progress)
         mark_s = before_s + float(np.clip(sitting.rng.normal(0, 0.7), -2, 2))
-        return sitting.record(clean, rendered, effort, times_s, mark_s)[0], clean, times_s
+        return sitting.record(clean, rendered, effort, times_s, mark_s)[0], clean, rendered.wave, times_s

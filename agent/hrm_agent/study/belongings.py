@@ -1,15 +1,18 @@
-"""Which of a study's warnings and losses concern the swallows that are moved out of it.
+"""Which of a study's warnings, losses and history concern the swallows that are moved out of it.
 
-Where that is unclear, both studies keep the warning, and a person can withdraw it.
+Where that is unclear, both studies keep a warning, and a person can withdraw it. Neither keeps a history that
+could make a diagnosis conclusive, and a person can give it again.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hrm_agent.contract.messages import Command, Finish, ReportLost, SetContext, Start
+from hrm_agent.contract.messages import Command, Finish, NoteSymptom, ReportLost, SetContext, Start
 from hrm_agent.contract.wire import Received
 from hrm_agent.study.moving import Transfer
 from hrm_agent.study.record import Correction, Study
+
+_HISTORY = ("dysphagia", "chest_pain", "opioids", "confirmed_by")
 
 
 class _Said(NamedTuple):
@@ -38,6 +41,7 @@ class Belongings:
     def for_target(self) -> Iterator[Command]:
         if self._source.prior_surgery and (self._whole or any(map(_warns_of_surgery, self._said))):
             yield self._transfer.made("context", action="set_context", prior_surgery=True)
+        yield from self._history_for_target()
         sent = {each.sent_id for each in self._moved}
         # Where both studies used the same ids, the target's swallow of that name is not the lost one.
         renamed = any(
@@ -50,18 +54,58 @@ class Belongings:
                     f"lost {number}", action="report_lost", swallow_id=name, reason=reason
                 )
 
+    def _history_for_target(self) -> Iterator[Command]:
+        source, transfer = self._source, self._transfer
+        lacking = {name: getattr(source, name) for name in _HISTORY if getattr(transfer.target, name) is None}
+        if self._whole and any(value is not None for value in lacking.values()):
+            yield transfer.made("history", action="set_context", **lacking)
+        for noted in self._symptoms():
+            swallow_id = transfer.swallow_ids.get(noted.swallow_id or "")
+            when = {"at_s": noted.at_s, "recorded_at": noted.recorded_at, "swallow_id": swallow_id}
+            yield transfer.made(noted.command_id, action="note_symptom", symptom=noted.symptom, **when)
+
+    def _symptoms(self) -> list[NoteSymptom]:
+        """Those that go with the moved swallows."""
+        noted = (each for said in self._said if isinstance(each := said.correction.command, NoteSymptom))
+        return [each for each in noted if self._whole or each.swallow_id in self._transfer.swallow_ids]
+
     def for_source(self) -> Iterator[Command]:
+        yield from map(self._undo, self._symptoms())
+        if not self._whole:
+            yield from self._doubtful_history()
+            yield from self._second_consoles()
+
+    def _doubtful_history(self) -> Iterator[Command]:
+        """What was said next to a moved swallow may be either patient's."""
+        later: set[tuple[str | None, ...]] = set()
+        for said in reversed(self._said):
+            command, subjects = said.correction.command, said.correction.subjects
+            told = isinstance(command, SetContext) and not said.correction.old.keys().isdisjoint(_HISTORY)
+            if told and any(said.moved_before[-1:] + said.moved_after[:1]) and later.isdisjoint(subjects):
+                yield self._undo(command)
+                if "prior_surgery" in said.correction.old and self._source.prior_surgery:
+                    yield self._for_source(
+                        f"keep {command.command_id}", action="set_context", prior_surgery=True
+                    )
+                    later.add((None, "prior_surgery"))
+            else:
+                later |= subjects
+
+    def _undo(self, command: Command) -> Command:
+        return self._for_source(f"undo {command.command_id}", action="undo", undoes=command.command_id)
+
+    def _for_source(self, name: str, **fields: object) -> Command:
+        return self._transfer.made(name, **fields).model_copy(update={"study_id": self._source.study_id})
+
+    def _second_consoles(self) -> Iterator[Command]:
         """Takes back what a second patient's console said to a study that held that patient's swallows."""
-        if self._whole or not all(each.held for each in self._moved):
+        if not all(each.held for each in self._moved):
             return
         for said in reversed(self._said):
             command, old = said.correction.command, said.correction.old
             warned = isinstance(command, Start) and old and _warns_of_surgery(said) and said.moved_before
             if warned or (old.get("finished") and self._lists_them(said)):
-                undo = self._transfer.made(
-                    f"undo {command.command_id}", action="undo", undoes=command.command_id
-                )
-                yield undo.model_copy(update={"study_id": self._source.study_id})
+                yield self._undo(command)
 
     def _losses(self) -> Iterator[tuple[str | None, str | None]]:
         source = self._source

@@ -158,16 +158,8 @@ class Study(Changeable):
 
     @property
     def symptoms(self) -> list[NotedSymptom]:
-        noted = []
-        for each in self.corrections:
-            if isinstance(said := each.command, NoteSymptom) and each.undone_at is None:
-                time = said.recorded_at or (each.at if said.at_s is None else None)
-                noted.append(
-                    NotedSymptom(
-                        symptom=said.symptom, swallow_id=said.swallow_id, at_s=said.at_s, recorded_at=time
-                    )
-                )
-        return noted
+        standing = (each.command for each in self.corrections if each.undone_at is None)
+        return [NotedSymptom(**vars(each)) for each in standing if isinstance(each, NoteSymptom)]
 
     @property
     def confirmed(self) -> set[str]:

@@ -25,11 +25,13 @@ async function why(response) {
 // Resolves to whether the agent took the command.
 export async function send(command) {
   const command_id = `screen-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
+  // A symptom is felt when its button is pressed, and not when that was drawn.
+  const recorded_at = command.action === "note_symptom" ? new Date().toISOString() : undefined;
   try {
     const response = await fetch("/commands", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ ...command, command_id }),
+      body: JSON.stringify({ ...command, command_id, recorded_at }),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     if (!response.ok) say(`Not done. ${await why(response)}`, true);
