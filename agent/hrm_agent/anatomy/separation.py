@@ -14,8 +14,10 @@ from hrm_agent.anatomy.signs import Signs
 from hrm_agent.anatomy.throat import CHEST_CM
 from hrm_agent.domain.pressures import Array
 
-OVERLAP_CM = 3
+_OVERLAP_CM = 3
 """Further apart than this, the two show as separate peaks."""
+_LEAST_LET_GO_MMHG = 4
+"""A sphincter that relaxes by less does not show where its band lies."""
 
 
 class _Shapes(NamedTuple):
@@ -58,8 +60,11 @@ _FIRST = _draws.random((_TRIED, len(_LEAST)), np.float32)
 _SPREADS = _draws.standard_normal((_ROUNDS - 1, _TRIED, _KEPT), np.float32) / np.float32(_KEPT**0.5)
 
 
-def separation_cm(z: Array, signs: Signs, ues_cm: float, middle_cm: float) -> float:
-    """`middle_cm` is that of the lower sphincter."""
+def separation_cm(z: Array, signs: Signs, ues_cm: float, middle_cm: float, rough_cm: float) -> float:
+    """`middle_cm` is the sphincter's. `rough_cm`, to the strongest pinch, stands where no fit helps."""
+    let_go_mmhg = signs.let_go_mmhg[np.abs(z - middle_cm) <= _OVERLAP_CM / 2].max(initial=0)
+    if rough_cm >= _OVERLAP_CM or let_go_mmhg < _LEAST_LET_GO_MMHG:
+        return rough_cm
     outlines = _Outlines(z - middle_cm, signs, ues_cm - middle_cm)
     tried = _LEAST + _FIRST * (_MOST - _LEAST)
     for spread in _SPREADS:
@@ -83,7 +88,7 @@ class _Outlines:
             return float(np.median(np.interp(np.linspace(*span_cm, 7), z, values)))
 
         near = (z >= _SPAN_CM[0]) & (z <= _SPAN_CM[1])
-        stomach_cm = (min(OVERLAP_CM + 2, z[-1]), z[-1])
+        stomach_cm = (min(_OVERLAP_CM + 2, z[-1]), z[-1])
         chest_mmhg = level(signs.exhaled_mmhg, (ues_cm + CHEST_CM[0], ues_cm + CHEST_CM[1]))
         self.z, self.exhaled, self.let_go, self.breath = (
             np.asarray(each[near, None], np.float32)

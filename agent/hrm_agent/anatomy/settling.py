@@ -8,7 +8,7 @@ from hrm_agent.anatomy.diaphragm import find_crossing, find_diaphragm
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.landmarks import Landmarks, gastric_level
 from hrm_agent.anatomy.les import find_les, find_stomach
-from hrm_agent.anatomy.separation import OVERLAP_CM, separation_cm
+from hrm_agent.anatomy.separation import separation_cm
 from hrm_agent.anatomy.signs import Signs
 from hrm_agent.chicago.thresholds import CONTOUR_MMHG
 
@@ -42,8 +42,8 @@ def settle_landmarks(field: Field, ues_cm: float, signs: Signs, *, roughly: bool
     if crossing and follows is not None:
         middle_cm = (les.top_cm + les.bottom_cm) / 2
         apart_cm = find_diaphragm(z, follows, signs.resting_mmhg, crossing, middle_cm) - middle_cm
-        if apart_cm < OVERLAP_CM and not roughly:
-            apart_cm = separation_cm(z, signs, ues_cm, middle_cm)
+        if not roughly:
+            apart_cm = separation_cm(z, signs, ues_cm, middle_cm, apart_cm)
         diaphragm_cm = (top_cm + bottom_cm) / 2 + _graded_cm(apart_cm)
     return Landmarks(
         ues=ues_cm,
