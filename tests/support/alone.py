@@ -14,5 +14,8 @@ def examine(swallow, moved_cm=None, bolus="wet"):
 
 def read_swallow(swallow, bundle, moved_cm=None):
     """It skips the contract's limits, so that the readers can be tried past them."""
-    both, entry = Reader(bundle, lambda digest: swallow), Entry.model_construct(digest="", bolus="wet")
+    both, entry = (
+        Reader(bundle, lambda digest: swallow),
+        Entry.model_construct(digest="", bolus="wet", sent_position="supine"),
+    )
     return both.read(entry, both.survey([entry])[0], moved_cm or {})

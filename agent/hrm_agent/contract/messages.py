@@ -28,6 +28,9 @@ from hrm_agent.errors import HrmError
 MAX_MESSAGE_BYTES = 4 * 2**20
 MIN_SENSORS, MAX_SENSORS, STANDARD_SENSORS = 12, 64, 36
 MIN_CHANNELS = 2
+MIN_APART_CM = 0.01
+MAX_CHANNEL_REACH_CM = 5
+"""No impedance channel lies further than this beyond the pressure sensors."""
 MAX_DURATION_S = 120
 MAX_PRESSURE_MMHG = 100_000
 MAX_SWALLOWS = 200
@@ -149,7 +152,7 @@ class SwallowHeader(Incoming):
     def _catheter(cls, positions_cm: list[float] | None) -> list[float] | None:
         if positions_cm is None:
             return None
-        if any(below - above < 0.01 for above, below in pairwise(positions_cm)):
+        if any(below - above < MIN_APART_CM for above, below in pairwise(positions_cm)):
             raise ValueError("the distances must increase, from the top sensor down")
         if positions_cm[0] < 0 or not 10 <= positions_cm[-1] - positions_cm[0] <= 100:
             raise ValueError("give distances in cm below the top sensor, spanning 10 to 100 cm")
@@ -158,7 +161,7 @@ class SwallowHeader(Incoming):
     @field_validator("impedance_positions_cm")
     @classmethod
     def _channels(cls, positions_cm: list[float] | None) -> list[float] | None:
-        if positions_cm and any(below - above < 0.01 for above, below in pairwise(positions_cm)):
+        if positions_cm and any(below - above < MIN_APART_CM for above, below in pairwise(positions_cm)):
             raise ValueError("the distances must increase, from the top channel down")
         return positions_cm
 

@@ -44,8 +44,6 @@ _DTYPES: dict[str, np.dtype[Any]] = {"int16": np.dtype("<i2"), "float32": np.dty
 # simdjson's quick path takes only numbers, so null is first rewritten to one that no sensor gives.
 _NULL = re.compile(rb"null(?<!\\null)")
 _MISSING = b"-7e99"
-_CHANNEL_REACH_CM = 5
-"""No impedance channel lies further than this beyond the pressure sensors."""
 
 
 class Layout(Packing):
@@ -360,7 +358,7 @@ def _check_channels(header: SwallowHeader, channels: int) -> list[float]:
 def _channels_cm(header: SwallowHeader, channels: int, sensors_cm: Array) -> Array:
     """From the top sensor."""
     given_cm = _check_channels(header, channels)
-    if given_cm[0] < sensors_cm[0] - _CHANNEL_REACH_CM or given_cm[-1] > sensors_cm[-1] + _CHANNEL_REACH_CM:
+    if max(sensors_cm[0] - given_cm[0], given_cm[-1] - sensors_cm[-1]) > messages.MAX_CHANNEL_REACH_CM:
         raise _invalid("impedance_positions_cm", "give cm along the catheter, as for the pressure sensors")
     return np.asarray(np.array(given_cm) - sensors_cm[0])
 

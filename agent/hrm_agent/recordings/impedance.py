@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hrm_agent.contract.messages import MAX_SENSORS, MIN_CHANNELS
+from hrm_agent.contract.messages import MAX_CHANNEL_REACH_CM, MAX_SENSORS, MIN_APART_CM, MIN_CHANNELS
 from hrm_agent.domain.pressures import Floats, Impedance
 from hrm_agent.recordings.columns import AIR_KILOOHM, Family, sampled
 
@@ -14,8 +14,6 @@ _BOLUS_KILOOHM = 0.05
 """Not even saline conducts so well that a catheter usually reads less."""
 _OPEN_KILOOHM = 10_000
 """A reading beyond this is that of a broken wire."""
-_REACH_CM, _APART_CM = 5, 0.01
-"""The contract takes channels up to this far beyond the pressure sensors, and no closer together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +102,8 @@ def _positions_cm(
         )
     if len(positions_cm) != count:
         raise _Unusable(f"--impedance-positions gives {len(positions_cm)}.")
-    crowded = np.diff(positions_cm).min() < _APART_CM
-    if crowded or positions_cm[0] < -_REACH_CM or positions_cm[-1] > tip_cm + _REACH_CM:
+    crowded = np.diff(positions_cm).min() < MIN_APART_CM
+    if crowded or max(-positions_cm[0], positions_cm[-1] - tip_cm) > MAX_CHANNEL_REACH_CM:
         source = "the levels in their names" if own_cm else "--impedance-positions"
         raise _Unusable(f"{source} must lie along the catheter, in cm like its pressure sensors.")
     if not (own_cm or given_cm):

@@ -8,7 +8,7 @@ from hrm_agent.anatomy.window import Window
 from hrm_agent.contract.wire import Received
 from hrm_agent.domain.findings import Learned, Reading
 from hrm_agent.domain.pressures import Pressures
-from hrm_agent.domain.vocabulary import Bolus, MovableLandmark
+from hrm_agent.domain.vocabulary import Bolus, MovableLandmark, Position
 from hrm_agent.learned.bundle import Bundle
 from hrm_agent.learned.picture import picture_of
 from hrm_agent.measured.reader import Examined, examine
@@ -34,6 +34,8 @@ class Reader:
         """`stored` gives the pressures under a digest, for events that came before this reader was made."""
         self.bundle, self._stored = bundle, stored
         self._known: dict[str, _Known] = {}
+        self._surveys: dict[Position, tuple[list[str], list[Placement | None]]] = {}
+        """The last of each position, after the digests of its events."""
 
     def learn(self, received: Received) -> None:
         self._known[received.digest] = _Known(
@@ -54,7 +56,11 @@ class Reader:
         return self._of(entry).window
 
     def survey(self, entries: Sequence[Entry]) -> list[Placement | None]:
-        return survey([self.window(entry) for entry in entries])
+        """For events of one position."""
+        position, digests = entries[0].position, [entry.digest for entry in entries]
+        if position not in self._surveys or self._surveys[position][0] != digests:
+            self._surveys[position] = digests, survey([self.window(entry) for entry in entries])
+        return self._surveys[position][1]
 
     def examine(
         self, entry: Entry, placement: Placement | None, moved_cm: Mapping[MovableLandmark, float]
