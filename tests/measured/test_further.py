@@ -112,6 +112,21 @@ def test_the_drink_gives_its_irp_and_any_pressurization(irp_mmhg, filled_mmhg, p
     assert (drink.duration_s, drink.irp_mmhg) == approx((13 * 1.2, irp_mmhg), abs=0.5)
 
 
+def test_a_drink_is_read_however_quick_broken_or_long():
+    assert in_a_study(drawn_run(20, 0.8), "rdc").test.swallows == 20
+    bouts = drawn(onsets_s=(-20, -18.5, -17, -15.5, -4.5, -3, -1.5, 0), opens_s=-19.5, before_s=24)
+    assert in_a_study(replace(bouts, onset_s=4.0), "rdc").test.duration_s == approx(20, abs=0.3)
+    unfinished = drawn_run(21, 1.5, after_s=1.2, les_mmhg=40, relaxed_mmhg=25)
+    for examined in (in_a_study(unfinished, "rdc"), examine(unfinished, bolus="rdc")):
+        assert (examined.notes, examined.test.irp_mmhg) == ([], approx(25, abs=1))
+
+
+def test_a_relaxation_with_no_swallow_is_left_out_of_a_baseline():
+    window = drawn_baseline(after_s=40)
+    window.pressure[:, 28:31] -= inside(times_s(window), 10, 24) * np.float32(24)
+    assert in_a_study(window, "rest").test.contractile_integral_mmhg_cm == approx(75, rel=0.03)
+
+
 @pytest.mark.parametrize(
     ("shape", "effective"), [({}, True), ({"wave_mmhg": 38}, False), ({"gap_cm": (12, 19)}, False)]
 )
@@ -148,6 +163,12 @@ SPOILT = {
     "a run that is cut off": (drawn_run(after_s=8), "mrs", "too_short"),
     "a cough after a run": (drawn_run(extra=cough(5)), "mrs", "cough"),
     "a swallow after a run": (drawn(onsets_s=(-7.5, -5, -2.5, 0, 4.6), before_s=10), "mrs", "interrupted"),
+    "a later swallow": (drawn(onsets_s=(-7.5, -5, -2.5, 0, 7), before_s=10), "mrs", "interrupted"),
+    "a wave in a leg raise": (
+        drawn_leg_raise(20, 2, wave_mmhg=50, leaves_s=-1, arrives_s=2, wave_s=2),
+        "leg_raise",
+        "swallowed",
+    ),
     "no run": (drawn_baseline(), "mrs", "no_swallow"),
     "a sip for a drink": (drawn_run(3, 1.2), "rdc", "too_few_swallows"),
     "a swallow during the baseline": (replace(drawn(before_s=15), onset_s=1.0), "rest", "swallowed"),
@@ -180,12 +201,13 @@ def test_a_test_short_of_the_junction_asks_for_the_catheter_to_be_advanced(draw,
     assert faults(examine(draw(positions_cm=np.arange(26)), bolus=bolus)) == ["catheter_position"]
 
 
-def test_a_test_takes_the_swallows_landmarks_unless_the_catheter_has_moved():
+@pytest.mark.parametrize("by_cm", [-2, 1, 2, 3])
+def test_a_test_takes_the_swallows_landmarks_and_slides_them_with_the_catheter(by_cm):
     swallows = [Window(drawn(wave_mmhg=90 + n)) for n in range(3)]
-    own, moved = (Window(drawn_baseline(positions_cm=np.arange(36) + by), "rest") for by in (0, -3))
+    own, moved = (Window(drawn_baseline(positions_cm=np.arange(36) - by), "rest") for by in (0, by_cm))
     *placed, same, other = survey([*swallows, own, moved])
     assert placed == survey(swallows) and same == placed[0]
-    assert other.landmarks.les_top == approx(same.landmarks.les_top + 3, abs=0.5)
+    assert other.landmarks.les_top == same.landmarks.les_top + by_cm
 
 
 def transit(stays_cm=(0, 0), reaches_cm=99, baseline=2.5):

@@ -126,3 +126,9 @@ def test_the_drink_is_asked_for_where_the_irp_is_borderline(new_room, irp_mmhg, 
     room = new_room(further_tests=(), upright_swallows=0)
     told = follow(room, [by_hand(drawn(wave_mmhg=90 + n, relaxed_mmhg=irp_mmhg)) for n in range(10)])
     assert asked(told[-1]) == wanted
+
+
+def test_no_test_of_a_position_is_passed_over_on_the_way_to_the_turn(new_room):
+    room = new_room(further_tests=("rapid_swallows", "leg_raise"))
+    told = progress(room.fill(10).study)
+    assert told.next_step == "rapid swallows, then a leg raise, then sit the patient up"

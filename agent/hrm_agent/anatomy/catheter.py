@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hrm_agent.anatomy.diaphragm import IN_ABDOMEN
 from hrm_agent.anatomy.field import Field
 from hrm_agent.anatomy.signals import held, pulses
 from hrm_agent.anatomy.swallows import find_swallows
@@ -22,8 +21,8 @@ _UPWARD_S_PER_CM = 0.15
 """Peristalsis takes at least this long over each cm."""
 _STOMACH_CM = 2
 """At least this much of a catheter lies in the stomach."""
-_FAINT_BREATH_MMHG = 0.5
-"""Nothing can be seen to follow a chest that moves by less."""
+_BREATHING_LIKENESS = 0.75
+"""The stomach mirrors the chest's breathing this closely. A wandering sphincter does not."""
 
 _SQUEEZE_MMHG, _SQUEEZE_S = 50, 0.5
 """The top of the stomach never presses this hard by itself, for this long."""
@@ -55,8 +54,10 @@ def breathes_upside_down(field: Field) -> bool:
     chest = np.median(
         traces[:, field.between(_END_SHARE * field.tip_cm, (1 - _END_SHARE) * field.tip_cm)], axis=1
     )
-    follows = chest @ traces / (chest @ chest + len(chest) * _FAINT_BREATH_MMHG**2)
-    return bool(follows[field.between(0, _STOMACH_CM)].max() < IN_ABDOMEN < follows[-1] < -IN_ABDOMEN)
+    # The 1 mmHg keeps two still sensors from seeming alike.
+    alike = chest @ traces / ((np.linalg.norm(chest) + 1) * (np.linalg.norm(traces, axis=0) + 1))
+    against = alike[field.between(0, _STOMACH_CM)].max() < -_BREATHING_LIKENESS
+    return bool(against and alike[-1] > -_BREATHING_LIKENESS / 2)
 
 
 def _pulses_mmhg(field: Field) -> tuple[float, float]:

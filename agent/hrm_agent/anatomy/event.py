@@ -1,6 +1,6 @@
 """A window in which the swallow, the run or the quiet stretch has been found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ _SWALLOW_S = (-0.5, 13)
 
 @dataclass(frozen=True, eq=False)
 class Event:
-    """A window whose time zero has been found. In a run of swallows, that is the start of the last."""
+    """A window whose time zero has been found."""
 
     field: Field
     ues_cm: float
@@ -41,6 +41,20 @@ class Event:
     @cached_property
     def signs(self) -> Signs:
         return read_signs(self.field, self.timing, self.rest, self.ues_cm)
+
+
+@dataclass(frozen=True, eq=False)
+class Succession(Event):
+    """A run of swallows. Its time zero is the start of the last, with which a long drink's window may end."""
+
+    @property
+    def readable(self) -> bool:
+        return self.field.duration_s - self.timing.first_s >= SHORTEST_READABLE_S
+
+    @cached_property
+    def signs(self) -> Signs:
+        onset_s = min(self.timing.onset_s, self.field.duration_s - SHORTEST_READABLE_S)
+        return read_signs(self.field, replace(self.timing, onset_s=onset_s), self.rest, self.ues_cm)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """One set of landmarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from hrm_agent.chicago.thresholds import GASTRIC_REFERENCE_CM, SLEEVE_MARGIN_CM
@@ -42,6 +42,15 @@ class Landmarks:
         if self.les_bottom is None or self.diaphragm is None:
             return None
         return max(self.diaphragm - (self.les_top + self.les_bottom) / 2, 0)
+
+    def slid(self, by_cm: float, tip_cm: float) -> Landmarks | None:
+        """On a catheter that was pulled back this far. None if that leaves no sensor past the junction."""
+        if not by_cm:
+            return self
+        if self.les_bottom is None or _junction_bottom(self.les_bottom, self.diaphragm) + by_cm >= tip_cm:
+            return None
+        moved = Landmarks(**{name: at_cm + by_cm for name, at_cm in vars(self).items() if at_cm is not None})
+        return replace(moved, ues=max(moved.ues, 0), gastric=min(moved.gastric or tip_cm, tip_cm))
 
     @property
     def published(self) -> LandmarksCm:

@@ -65,7 +65,10 @@ def find_still_rest(field: Field, undisturbed: Array, ues_cm: float) -> Rest:
     # A leg raise may press the stomach alone.
     pressed = held(field.pressure[:, -1] - field.floor_mmhg[-1] > _STOMACH_BREATH_MMHG, _FEWEST_QUIET_S)
     still = undisturbed & ~highest_near(pressed, _PRESSING_S, _PRESSING_S)
-    return _rest(field, _quietest(np.where(still, _unrest(field, chest), np.inf)), chest)
+    # What deep breaths and a strong pulse give all the time is no unrest.
+    unrest = _unrest(field, chest)
+    unrest -= highest_near(unrest, _FEWEST_QUIET_S, _FEWEST_QUIET_S).min()
+    return _rest(field, _quietest(np.where(still, unrest, np.inf)), chest)
 
 
 def _unrest(field: Field, chest: slice) -> Array:

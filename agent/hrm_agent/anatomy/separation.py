@@ -17,7 +17,7 @@ from hrm_agent.domain.pressures import Array
 _OVERLAP_CM = 3
 """Further apart than this, the two show as separate peaks."""
 _LEAST_LET_GO_MMHG = 4
-"""A sphincter that relaxes by less does not show where its band lies."""
+"""A sphincter that relaxes by less hardly shows where its band lies, so the fit then counts for half."""
 
 
 class _Shapes(NamedTuple):
@@ -50,7 +50,7 @@ _MOST_RESTING_CRURA_MMHG = 12
 # How far each outline may be off: so many mmHg, and such a share of its height.
 _EXHALED_ERROR, _LET_GO_ERROR, _BREATH_ERROR = (5, 0.06), (1.5, 0.12), (0.3, 0.02)
 _MIDDLE_ERROR_CM = 0.35
-_HERNIA_CM, _HERNIA_COST = 0.7, 2.5
+_HERNIA_CM, _HERNIA_COST = 0.7, 3.5
 """Most patients have no hernia, so one must fit this much better to be believed."""
 
 _ROUNDS, _TRIED, _KEPT = 3, 400, 36
@@ -62,10 +62,14 @@ _SPREADS = _draws.standard_normal((_ROUNDS - 1, _TRIED, _KEPT), np.float32) / np
 
 def separation_cm(z: Array, signs: Signs, ues_cm: float, middle_cm: float, rough_cm: float) -> float:
     """`middle_cm` is the sphincter's. `rough_cm`, to the strongest pinch, stands where no fit helps."""
-    let_go_mmhg = signs.let_go_mmhg[np.abs(z - middle_cm) <= _OVERLAP_CM / 2].max(initial=0)
-    if rough_cm >= _OVERLAP_CM or let_go_mmhg < _LEAST_LET_GO_MMHG:
+    if rough_cm >= _OVERLAP_CM:
         return rough_cm
-    outlines = _Outlines(z - middle_cm, signs, ues_cm - middle_cm)
+    fitted_cm = _fitted_cm(_Outlines(z - middle_cm, signs, ues_cm - middle_cm))
+    let_go_mmhg = signs.let_go_mmhg[np.abs(z - middle_cm) <= _OVERLAP_CM / 2].max(initial=0)
+    return fitted_cm if let_go_mmhg >= _LEAST_LET_GO_MMHG else (fitted_cm + rough_cm) / 2
+
+
+def _fitted_cm(outlines: _Outlines) -> float:
     tried = _LEAST + _FIRST * (_MOST - _LEAST)
     for spread in _SPREADS:
         best = tried[outlines.misfit(tried).argsort(kind="stable")[:_KEPT]]

@@ -22,6 +22,9 @@ _HIGHEST_TONE_MMHG = 60
 """A sphincter's tone varies from one swallow to the next, so only this much of it is compared."""
 _SWING_WEIGHT = 0.15
 """Where each sensor's pressure swings is compared too, since a slack sphincter has no tone to go by."""
+_SHIFTS_CM = [0, *(sign * cm for cm in np.arange(1, 8.1, 0.5) for sign in (-1, 1))]
+_PLAIN_MOVE_SHARE = 0.7
+"""A test has been taken with the catheter elsewhere if a shift leaves only this share of its unlikeness."""
 
 _Group = list[Window]
 
@@ -62,14 +65,17 @@ def _groups(windows: _Group) -> list[_Group]:
 
 
 def _borrowed(test: Window, groups: Sequence[tuple[_Group, Placement]]) -> Placement | None:
-    """The placement of the swallows that rest most like the test, unless the catheter has moved since."""
+    """The placement of the swallows that rest most like the test, slid as far as the catheter has moved."""
     z, own = test.field.positions_cm, _tone([test])
-    stayed = []
+    fitting = []
     for group, placement in groups:
-        theirs, shift_cm = _tone(group), test.ues_cm - placement.ues_cm
-        if placement.landmarks and (abs(shift_cm) < MOVED_CM or not _fits_shifted(z, theirs, own, shift_cm)):
-            stayed.append((float(np.abs(own - theirs).sum()), str(placement), placement))
-    return min(stayed, key=lambda each: each[:2])[2] if stayed else None
+        theirs = _tone(group)
+        unlike = {float(by_cm): _unlikeness(z, theirs, own, by_cm) for by_cm in _SHIFTS_CM}
+        by_cm = min(unlike, key=unlike.__getitem__)
+        by_cm *= unlike[by_cm] < _PLAIN_MOVE_SHARE * unlike[0]
+        if placement.landmarks and (marks := placement.landmarks.slid(by_cm, float(z[-1]))):
+            fitting.append((bool(by_cm), unlike[by_cm], str(marks), Placement(marks.ues, marks)))
+    return min(fitting, key=lambda each: each[:3])[3] if fitting else None
 
 
 def _tone(group: _Group) -> Array:
@@ -118,17 +124,16 @@ def _clusters(levels_cm: list[float]) -> list[list[float]]:
 
 
 def _has_moved(before: _Group, after: _Group, shift_cm: float) -> bool:
-    return _fits_shifted(before[0].field.positions_cm, _outline(before), _outline(after), shift_cm)
+    """Whether the two look more alike with one of them shifted than as they lie."""
+    z, first, second = before[0].field.positions_cm, _outline(before), _outline(after)
+    return _unlikeness(z, first, second, shift_cm) < _unlikeness(z, first, second, 0, within_cm=shift_cm)
 
 
-def _fits_shifted(z: Array, first: Array, second: Array, shift_cm: float) -> bool:
-    """Whether two outlines look more alike with one of them shifted than as they lie."""
-    shared = z[(z + shift_cm >= 0) & (z + shift_cm <= z[-1])]
-
-    def unlikeness(by_cm: float) -> float:
-        return float(np.abs(np.interp(shared, z, first) - np.interp(shared + by_cm, z, second)).sum())
-
-    return unlikeness(shift_cm) < unlikeness(0)
+def _unlikeness(z: Array, first: Array, second: Array, by_cm: float, within_cm: float = 0) -> float:
+    """With the second outline shifted, at the levels that it still has after the longer of the two shifts."""
+    reach = z + (by_cm or within_cm)
+    shared = (reach >= 0) & (reach <= z[-1])
+    return float(np.abs(first - np.interp(z + by_cm, z, second))[shared].mean()) if shared.any() else np.inf
 
 
 def _outline(group: _Group) -> Array:

@@ -10,6 +10,8 @@ from hrm_agent.domain.pressures import RATE_HZ, Array
 
 _SHORTEST_SWALLOW_S = 0.9
 """The throat cannot swallow again sooner, so two signs this close are of one swallow."""
+_SHORTEST_GULP_S = 0.5
+"""It is quicker only while drinking, when the larynx stays up."""
 
 # The pharynx's stripping wave.
 _WAVE_MMHG = 15
@@ -78,26 +80,31 @@ def find_swallows(field: Field, ues_cm: float, expected: bool = False) -> list[f
     return [start_s for start_s in opened_s if not _is_belch(throat, start_s)] or clamps_s
 
 
-def find_rapid_swallows(field: Field, ues_cm: float) -> list[float]:
+def find_rapid_swallows(field: Field, ues_cm: float, drinking: bool) -> list[float]:
     """For a window that is meant to hold a run. The body is full, so a swallow may look like a belch."""
     throat, onsets_s = trace_throat(field, ues_cm), find_swallows(field, ues_cm, expected=True)
-    faint_s = [
+    apart_s = _SHORTEST_GULP_S if drinking else _SHORTEST_SWALLOW_S
+    openings_s = [
         start_s
         for start_s, end_s in _openings(throat.sphincter)
         if _squeeze_follows(throat, end_s) or _opens_fully(throat, start_s, end_s)
     ]
-    faint_s += _sudden_clamps_s(throat)
-    if throat.sees_pharynx and throat.pharynx is not None and _by_pharynx(throat):
-        wave = throat.pharynx
-        faint_s = [
-            at_s for at_s in faint_s if wave[during(at_s, at_s + _SHUT_BEFORE_S)].max() > _FAINT_WAVE_MMHG
-        ]
+    # Each further sign comes with how far from a known swallow it must lie to be another.
+    if throat.sees_pharynx and throat.pharynx is not None and (waves_s := _by_pharynx(throat, apart_s)):
+        stirs = highest_near(throat.pharynx, 0, _SHUT_BEFORE_S) > _FAINT_WAVE_MMHG
+        onsets_s = [*waves_s, *(at_s for at_s in onsets_s if _is_new(at_s, waves_s))]
+        signs = [(at_s, _SHORTEST_SWALLOW_S) for at_s in openings_s if stirs[rows(at_s)]]
+    else:
+        signs = [(at_s, apart_s) for at_s in openings_s]
+        signs += [(at_s, _SQUEEZE_WITHIN_S) for at_s in _sudden_clamps_s(throat)]
 
-    def joins(at_s: float) -> bool:
-        return _is_new(at_s, onsets_s) and any(abs(at_s - each) <= RAPID_S for each in onsets_s)
+    def joins(sign: tuple[float, float]) -> bool:
+        return _is_new(sign[0], onsets_s, sign[1]) and any(
+            abs(sign[0] - each) <= RAPID_S for each in onsets_s
+        )
 
-    while (found_s := next(filter(joins, faint_s), None)) is not None:
-        onsets_s.append(found_s)
+    while found := next(filter(joins, signs), None):
+        onsets_s.append(found[0])
     return sorted(onsets_s)
 
 
@@ -105,13 +112,13 @@ def _is_new(start_s: float, known_s: list[float], apart_s: float = _SHORTEST_SWA
     return all(abs(rows(start_s - other_s)) >= rows(apart_s) for other_s in known_s)
 
 
-def _by_pharynx(throat: Throat) -> list[float]:
+def _by_pharynx(throat: Throat, apart_s: float = _SHORTEST_SWALLOW_S) -> list[float]:
     """The stripping wave is the surest sign, since even a slack sphincter's swallows have one."""
     if throat.pharynx is None:
         return []
     wave = throat.pharynx
     least = np.maximum(_WAVE_SHARE * highest_near(wave, _WAVE_NEIGHBOURS_S, _WAVE_NEIGHBOURS_S), _WAVE_MMHG)
-    highest = highest_near(wave, _SHORTEST_SWALLOW_S, _SHORTEST_SWALLOW_S)
+    highest = highest_near(wave, apart_s, apart_s)
     crests_s = [(start + end - 1) // 2 / RATE_HZ for start, end in runs((wave >= highest) & (wave > least))]
     if not crests_s:
         return []

@@ -8,6 +8,8 @@ from hrm_agent.chicago.thresholds import RAPID_S, REPEAT_S
 
 _MARK_REACH_S = 6
 """A swallow further than this from the mark is some other swallow."""
+_BOUT_SWALLOWS = 3
+"""After a longer pause, this many swallows are more of the same drink."""
 _RUN_REACH_S = 12
 """A run starts within this time of its mark, since the cup or the syringe has to be taken up first."""
 _USUAL_ONSET_S = 4
@@ -50,10 +52,14 @@ def time_zero(swallows_s: list[float], mark_s: float | None) -> Timing | None:
 def find_run(swallows_s: list[float], mark_s: float | None, drinking: bool) -> Timing | None:
     """The longest run that starts near the mark, or is under way there. Time zero is its last swallow."""
     gap_s = DRINKING_PAUSE_S if drinking else RAPID_S
-    runs = chains(swallows_s, gap_s)
+    runs = near = chains(swallows_s, gap_s)
     if mark_s is not None:
-        runs = [each for each in runs if each[0] - _RUN_REACH_S <= mark_s <= each[-1] + gap_s]
-    run = max(runs, key=len, default=[])
+        near = [each for each in runs if each[0] - _RUN_REACH_S <= mark_s <= each[-1] + gap_s]
+    run = max(near, key=len, default=[])
+    if drinking and run:
+        # A patient who can only get the cup down in bouts is the one whom the test is for.
+        bouts = [run, *(each for each in runs if len(each) >= _BOUT_SWALLOWS and each[-1] >= near[0][0])]
+        run = [at_s for at_s in swallows_s if min(bouts)[0] <= at_s <= max(bouts)[-1]]
     return _timing(swallows_s, run, len(run)) if run else None
 
 

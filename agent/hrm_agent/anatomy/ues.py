@@ -20,10 +20,10 @@ _CENTRING_WEIGHT = 0.1
 """The middle of the sphincter is that of its tone, with this share of its clamp added."""
 
 
-def find_ues(field: Field) -> float:
+def find_ues(field: Field, *, swallowing: bool = True) -> float:
     zone = field.between(0, min(_DEEPEST_CM, _DEEPEST_SHARE * field.tip_cm))
     level_cm = field.positions_cm[zone]
-    tone, clamp = _holds_tone(field, zone), _clamps(field, zone)
+    tone, clamp = _holds_tone(field, zone, swallowing), _clamps(field, zone)
     score = tone + _CLAMP_WEIGHT * np.minimum(clamp, _FULL_CLAMP_MMHG) - _DEPTH_MMHG_PER_CM * level_cm
     peak_cm = level_cm[score.argmax()]
     near = field.between(peak_cm - _HALF_LENGTH_CM, min(peak_cm + _HALF_LENGTH_CM, level_cm[-1]))
@@ -32,10 +32,10 @@ def find_ues(field: Field) -> float:
     return float(np.average(level_cm[near], weights=weights) if weights.any() else peak_cm)
 
 
-def _holds_tone(field: Field, zone: slice) -> Array:
-    """An offset sensor seems to hold a tone too, but it neither opens nor clamps."""
+def _holds_tone(field: Field, zone: slice, swallowing: bool) -> Array:
+    """An offset sensor seems to hold a tone too, but no swallow makes it open or clamp."""
     usual = field.usual_mmhg[zone]
-    return np.asarray(np.minimum(usual - usual.min(), field.swing_mmhg[zone]))
+    return np.asarray(np.minimum(usual - usual.min(), field.swing_mmhg[zone] if swallowing else np.inf))
 
 
 def _clamps(field: Field, zone: slice) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hrm_agent.anatomy.catheter import breathes_upside_down, is_curled, is_reversed, tip_is_squeezed
 from hrm_agent.anatomy.diaphragm import IN_ABDOMEN, IN_CHEST
-from hrm_agent.anatomy.event import SHORTEST_READABLE_S, Event, Stillness
+from hrm_agent.anatomy.event import SHORTEST_READABLE_S, Event, Stillness, Succession
 from hrm_agent.anatomy.les import WAVE_MMHG
 from hrm_agent.anatomy.preparing import prepare
 from hrm_agent.anatomy.settling import settle_landmarks
@@ -53,7 +53,7 @@ class Window:
     @cached_property
     def ues_cm(self) -> float:
         """As this window alone shows it."""
-        return find_ues(self.field)
+        return find_ues(self.field, swallowing=self.bolus not in STILL_TESTS)
 
     @cached_property
     def les_cm(self) -> float | None:
@@ -103,7 +103,8 @@ class Window:
             swallows_s = tuple(find_swallows(self.field, ues_cm))
             return Stillness(self.field, ues_cm, Timing(self.mark_s or 0), swallows_s)
         if self.is_whole_test:
-            timing = find_run(find_rapid_swallows(self.field, ues_cm), self.mark_s, self.bolus == "rdc")
-        else:
-            timing = time_zero(find_swallows(self.field, ues_cm, expected=True), self.mark_s)
+            drinking = self.bolus == "rdc"
+            timing = find_run(find_rapid_swallows(self.field, ues_cm, drinking), self.mark_s, drinking)
+            return Succession(self.field, ues_cm, timing) if timing else None
+        timing = time_zero(find_swallows(self.field, ues_cm, expected=True), self.mark_s)
         return Event(self.field, ues_cm, timing) if timing else None

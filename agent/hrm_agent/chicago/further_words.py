@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hrm_agent.chicago import thresholds
 from hrm_agent.chicago.further import Further, is_weak
 from hrm_agent.chicago.tally import Tally
-from hrm_agent.domain.further import Drink, RapidSwallows, StudyJunction
+from hrm_agent.domain.further import Drink, RapidSwallows
 from hrm_agent.domain.vocabulary import OBSTRUCTED, OUTCOME_NAMES, Outcome
 
 _AGAINST_A_WRAP: tuple[Outcome, ...] = (*OBSTRUCTED, "absent_contractility", "spasm", "hypercontractile")
@@ -22,7 +22,7 @@ def for_surgeon(further: Further, primary: Tally, outcome: Outcome | None, needs
     junction, support = further.junction, further.support
     if junction.source is None:
         return None
-    parts = ["weak junction" if is_weak(junction) else "junction not weak", _hernia(junction)]
+    parts = ["weak junction" if is_weak(junction) else "junction not weak", _hernia(further)]
     if support.leg_raise_positive is not None:
         parts.append(f"leg raise {'positive' if support.leg_raise_positive else 'negative'}")
     parts.append(_peristalsis(primary))
@@ -37,11 +37,15 @@ def for_surgeon(further: Further, primary: Tally, outcome: Outcome | None, needs
     return f"{line[0].upper()}{line[1:]}.{' The study needs review first.' * needs_review}"
 
 
-def _hernia(junction: StudyJunction) -> str:
+def _hernia(further: Further) -> str:
+    junction = further.junction
     if junction.type is None:
         return "a hernia cannot be judged, since the diaphragm does not show"
+    if junction.type == 1 and all(at != junction.position for at, _ in further.swallows):
+        return "no hernia seen, though it takes swallows to rule one out"
     if junction.type == 1:
-        return "no hernia"
+        slack = (junction.end_expiratory_mmhg or 0) < thresholds.SLACK_SPHINCTER_MMHG
+        return "no hernia seen, though so slack a sphincter can hide one" if slack else "no hernia"
     near = (junction.hernia_cm or 0) < thresholds.HERNIA_CM + thresholds.HERNIA_ERROR_CM
     return f"{'borderline ' * near}hiatal hernia of {junction.hernia_cm:g} cm"
 
@@ -68,7 +72,7 @@ def _junction(further: Further) -> Iterator[str]:
     source = "at the baseline" if junction.source == "baseline" else "between swallows, with no baseline"
     kind = f"type {junction.type}, " if junction.type else ""
     yield (
-        f"Junction {junction.position}, {source}: {kind}{_hernia(junction)}; "
+        f"Junction {junction.position}, {source}: {kind}{_hernia(further)}; "
         f"{junction.end_expiratory_mmhg:z.0f} mmHg at end-expiration, mean {junction.mean_mmhg:z.0f}; "
         f"contractile integral {junction.contractile_integral_mmhg_cm:g} mmHg·cm "
         f"({'weak: under' if is_weak(junction) else 'limit'} {thresholds.WEAK_JUNCTION_MMHG_CM})."

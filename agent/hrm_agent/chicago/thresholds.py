@@ -64,9 +64,13 @@ HERNIA_CM, LARGE_HERNIA_CM = 1, 2
 """The junction is of type 2 from the first distance between sphincter and diaphragm, and 3 past the other."""
 HERNIA_ERROR_CM = 0.3
 """That distance is often this far off, so a hernia that would not stand it is called borderline."""
+SLACK_SPHINCTER_MMHG = 5
+"""A sphincter with less tone at the end of expiration is hard to place."""
 WEAK_JUNCTION_MMHG_CM = 25
 RUN_SWALLOWS = 5
 """This many rapid swallows are asked for, though RAPID_SWALLOWS will do."""
+RUN_INTERRUPTED_S = 10
+"""A swallow this soon after a run stops its contraction, or adds one that would pass for it."""
 RUN_TRIES = 3
 RESERVE_RATIO = 1
 DRINK_IRP_S = 30

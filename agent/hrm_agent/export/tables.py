@@ -13,6 +13,7 @@ from hrm_agent.domain.findings import Measured
 from hrm_agent.domain.record import Record
 from hrm_agent.domain.vocabulary import POSITIONS, SWALLOW_TYPES, Position, SwallowType
 from hrm_agent.errors import HrmError
+from hrm_agent.study.protocol import Protocol
 from hrm_agent.study.record import Study
 from hrm_agent.views import quantities, wording
 from hrm_agent.views.files import private_file
@@ -151,7 +152,7 @@ def _study_cells(study: Study) -> Cells:
         **{name: cell for position in POSITIONS for name, cell in _position_cells(study, position).items()},
         **wording.history(study),
         "symptoms": "; ".join(map(wording.symptom, study.symptoms)),
-        "skipped": " ".join(study.skipped),
+        "skipped": " ".join(Protocol(study).left_out()),
         **_fields(study.model, ("id", "notice"), "model_"),
         "trained_on": study.model.trained_on,
     }

@@ -27,6 +27,8 @@ def examine_baseline(event: Stillness, marks: Landmarks) -> tuple[Baseline | Non
     stretches = [(marked + start, marked + end) for start, end in runs(event.undisturbed[marked:])]
     first, last = max(stretches, key=lambda each: each[1] - each[0], default=(marked, marked))
     quiet = np.sort(event.rest.quiet[(event.rest.quiet >= first) & (event.rest.quiet < last)])
+    if sleeve := Sleeve.of(event, marks):
+        quiet = quiet[~sleeve.relaxed()[quiet]]
     notes = [
         *_check_stillness(event, last - first, len(quiet)),
         *check_sensors(event, marks, (first / RATE_HZ, last / RATE_HZ)),
@@ -34,7 +36,6 @@ def examine_baseline(event: Stillness, marks: Landmarks) -> tuple[Baseline | Non
     ]
     if len(quiet) < rows(_HALF_BREATH_S):
         return None, notes
-    sleeve = Sleeve.of(event, marks)
     time = _whole_breaths(event.rest.breath_mmhg, quiet)
     return Baseline(
         **vars(junction_at_rest(sleeve, marks, time)),
@@ -56,7 +57,7 @@ def _check_stillness(event: Stillness, free_rows: int, quiet_rows: int) -> list[
         )
         return [Note(code="swallowed", message=message)]
     if quiet_rows < rows(_FEWEST_QUIET_S):
-        return [quality.coughed("Coughing or straining filled much of the baseline.")]
+        return [quality.coughed("Coughing, straining or venting of the stomach filled much of the baseline.")]
     return []
 
 

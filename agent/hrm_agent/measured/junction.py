@@ -4,7 +4,7 @@ import numpy as np
 
 from hrm_agent.anatomy.event import Event
 from hrm_agent.anatomy.landmarks import Landmarks
-from hrm_agent.anatomy.signals import during, rows
+from hrm_agent.anatomy.signals import during, held, highest_near, rows, smoothed
 from hrm_agent.chicago.further import junction_type
 from hrm_agent.chicago.thresholds import IRP_LOWEST_S, IRP_WINDOW_S
 from hrm_agent.domain.further import Junction
@@ -18,6 +18,10 @@ _LEFT_SHARE = 0.6
 """The sphincter has left the sleeve once that reads under this share of it."""
 _STOMACH_CM = (0, 6)
 """The median over this span below the gastric landmark keeps one offset sensor from deciding the IRP."""
+_BREATH_S, _USUAL_TONE_SHARE = 4, 0.8
+"""The sphincter's tone is a mean over this long. It is under its usual one for this share of a rest."""
+_RELAXED_SHARE, _RELAXED_S, _LEAST_TONE_MMHG = 0.35, 5, 6
+"""That tone does not wander under this share of itself for this long, unless it is under this much anyway."""
 
 
 class Sleeve:
@@ -36,6 +40,13 @@ class Sleeve:
 
     def mean_mmhg(self, time: Array) -> float:
         return float(self._highest_mmhg[time].mean())
+
+    def relaxed(self) -> Array:
+        """The rows in which the sphincter has let go by itself, as it does to vent the stomach."""
+        tone_mmhg = smoothed(self._highest_mmhg, _BREATH_S)
+        usual_mmhg = np.quantile(tone_mmhg, _USUAL_TONE_SHARE)
+        low = held(tone_mmhg < _RELAXED_SHARE * usual_mmhg, _RELAXED_S) & (usual_mmhg > _LEAST_TONE_MMHG)
+        return highest_near(low, _BREATH_S / 2, _BREATH_S / 2)
 
     def end_expiratory_mmhg(self, time: Array) -> float:
         return self.mean_mmhg(self._event.rest.breath_ends(time)[0])

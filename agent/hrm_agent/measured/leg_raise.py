@@ -26,6 +26,8 @@ _RESTING_S, _FEWEST_RESTING_S = 10, 2
 """The resting peak is taken from this much of the nearest rest, and needs this much at least."""
 _LEAST_RISE_MMHG = 3
 """One breath may be this much deeper than another, which matters where the stomach rests near zero."""
+_SWING, _WAVE_MMHG = (0.2, 1), 8
+"""Between these quantiles, a wave makes a trace swing by this much more."""
 _AGAIN = f"Repeat: a straight leg, held at 45° for {LEG_RAISE_S} s, with no swallow."
 
 
@@ -46,6 +48,17 @@ def examine_leg_raise(
         return None, [Note(code="swallowed", message=message), *notes]
     if not len(resting):
         return None, [quality.too_short(field.duration_s, "leg_raise"), *notes]
+
+    def unsteady_mmhg(trace: Array) -> float:
+        """How much more it swings during the raise than at rest."""
+        return float(
+            np.ptp(np.quantile(trace[first:last], _SWING)) - np.ptp(np.quantile(trace[resting], _SWING))
+        )
+
+    # The legs press the esophagus only through the stomach, so it is as steady as that.
+    if unsteady_mmhg(esophagus) > max(unsteady_mmhg(stomach), 0) + _WAVE_MMHG:
+        message = f"A contraction of the esophagus ran into the leg raise. {_AGAIN}"
+        return None, [Note(code="swallowed", message=message), *notes]
 
     def rise_mmhg(trace: Array) -> float:
         return round(float(trace[first:last].max() - trace[resting].max()), 1)
@@ -86,7 +99,7 @@ def _raised(stomach: Array, mark_s: float | None) -> tuple[int, int]:
 
 def _resting(event: Stillness, first: int, last: int) -> Array:
     """The rows of rest that are nearest to it, on either side. None, if they are too few."""
-    free = np.flatnonzero(event.undisturbed)
+    free = np.intersect1d(event.rest.quiet, np.flatnonzero(event.undisturbed))
     before, after = free[free < first - rows(_MOVING_S)], free[free >= last + rows(_MOVING_S)]
     resting = np.concatenate((before[::-1], after))[: rows(_RESTING_S)]
     return resting if len(resting) >= rows(_FEWEST_RESTING_S) else resting[:0]

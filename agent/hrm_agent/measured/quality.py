@@ -12,6 +12,7 @@ from hrm_agent.anatomy.timing import Timing
 from hrm_agent.anatomy.window import Window
 from hrm_agent.chicago.thresholds import (
     BASELINE_S,
+    DRINK_IRP_S,
     INTERRUPTED_S,
     INTERVAL_S,
     IRP_WINDOW_S,
@@ -47,6 +48,7 @@ NOT_ACROSS = Note(
 )
 _TOO_SHORT: dict[Bolus, str] = {
     "rest": f"of a baseline, which needs {BASELINE_S} s. Repeat it.",
+    "rdc": f"of a drink. Repeat it, and record its first {DRINK_IRP_S} s at least.",
     "leg_raise": "of a leg raise. Repeat it, and record for 10 s before it and after it.",
 }
 
@@ -92,8 +94,8 @@ def check_single(timing: Timing) -> list[Note]:
     return []
 
 
-def check_interruption(timing: Timing, advice: str) -> list[Note]:
-    if timing.next_s is None or timing.next_s - timing.onset_s > INTERRUPTED_S:
+def check_interruption(timing: Timing, advice: str, within_s: float = INTERRUPTED_S) -> list[Note]:
+    if timing.next_s is None or timing.next_s - timing.onset_s > within_s:
         return []
     message = f"Another swallow {timing.next_s - timing.onset_s:.1f} s later cut this one short. {advice}"
     return [Note(code="interrupted", message=message)]

@@ -32,7 +32,7 @@ def examine_rapid_swallows(event: Event, marks: Landmarks) -> tuple[RapidSwallow
     span_s = (timing.first_s, timing.onset_s + SHORTEST_AFTER_S)
     notes = [
         *_check_count(event, RAPID_SWALLOWS, _RUN_AGAIN),
-        *quality.check_interruption(timing, _RUN_AGAIN),
+        *quality.check_interruption(timing, _RUN_AGAIN, thresholds.RUN_INTERRUPTED_S),
         *quality.check_length(event),
         *check_sensors(event, marks, span_s),
         *quality.check_junction(event, marks),
@@ -52,7 +52,7 @@ def examine_drink(event: Event, marks: Landmarks) -> tuple[Drink, list[Note]]:
         *([] if marks.crossed else [quality.NOT_ACROSS]),
     ]
     if (recorded_s := event.field.duration_s - timing.first_s) < SHORTEST_AFTER_S:
-        notes.append(quality.too_short(recorded_s))
+        notes.append(quality.too_short(recorded_s, "rdc"))
     if (strain_mmhg(event, marks)[during(*span_s)] > STRAIN_MMHG).mean() > _MOST_STRAINING_SHARE:
         notes.append(quality.coughed("Coughing or straining filled much of the drink."))
     run = _measure_run(event, marks, thresholds.DRINK_IRP_S)

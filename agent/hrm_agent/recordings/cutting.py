@@ -93,8 +93,9 @@ def marks_of(onsets_s: list[float], named: Sequence[Mark] = ()) -> list[Mark]:
         if timing is None or onset_s <= previous_s:
             continue
         if timing.run_length >= RAPID_SWALLOWS:
-            marks.append(Mark(onset_s, run_kind(timing.run_length)))
-            previous_s = onsets_s[onsets_s.index(onset_s) + timing.run_length - 1]
+            run_s = onsets_s[onsets_s.index(onset_s) :][: timing.run_length]
+            marks.append(Mark(onset_s, run_kind(run_s)))
+            previous_s = run_s[-1]
         else:
             dry = onset_s - previous_s < DRY_WITHIN_S
             marks.append(Mark(timing.onset_s, "dry" if dry else "wet", unmarked=not dry))

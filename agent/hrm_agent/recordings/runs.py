@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hrm_agent.anatomy.timing import DRINKING_PAUSE_S, chains
-from hrm_agent.chicago.thresholds import INTERRUPTED_S, RAPID_SWALLOWS
+from hrm_agent.chicago.thresholds import INTERRUPTED_S, RAPID_SWALLOWS, RUN_SWALLOWS
 from hrm_agent.domain.vocabulary import Bolus
 from hrm_agent.recordings.annotations import Mark
 
 _DRINK_SWALLOWS = 8
 """A run of this many swallows is a drink: the other test asks for five, and seldom gets over six."""
+_GULP_S = 1.8
+"""So is one of over five that come quicker than this, since some of such gulps go unseen."""
 _PAUSE_S = {"mrs": INTERRUPTED_S, "rdc": DRINKING_PAUSE_S}
 """A patient who goes on within this time has only paused, as one does for breath while drinking."""
 _MARK_S = (-6, 15)
@@ -17,12 +19,13 @@ _MARK_S = (-6, 15)
 _SAME_SWALLOW_S = 1
 
 
-def run_kind(swallows: int) -> Bolus:
-    return "rdc" if swallows >= _DRINK_SWALLOWS else "mrs"
+def run_kind(onsets_s: Sequence[float]) -> Bolus:
+    gulped = len(onsets_s) > RUN_SWALLOWS and (onsets_s[-1] - onsets_s[0]) / (len(onsets_s) - 1) < _GULP_S
+    return "rdc" if gulped or len(onsets_s) >= _DRINK_SWALLOWS else "mrs"
 
 
 def found_runs(onsets_s: Sequence[float]) -> list[Mark]:
-    return [Mark(each[0], run_kind(len(each))) for each in chains(onsets_s) if len(each) >= RAPID_SWALLOWS]
+    return [Mark(each[0], run_kind(each)) for each in chains(onsets_s) if len(each) >= RAPID_SWALLOWS]
 
 
 def whole_runs(marks: Sequence[Mark], onsets_s: Sequence[float], known: Sequence[Mark] = ()) -> list[Mark]:

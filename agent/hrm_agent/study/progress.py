@@ -16,12 +16,13 @@ _REPEAT: dict[NoteCode | None, str] = {
     "no_swallow": "repeat: no swallow seen",
     "too_short": "repeat: record for 20 s after the swallow",
     "too_few_swallows": "repeat: too few swallows in a row",
-    "swallowed": "repeat: the patient swallowed",
+    "swallowed": "repeat: the patient must not swallow",
     "no_abdominal_rise": "repeat: the leg raise did not press the stomach",
 }
 """The next step for each fault that another try can mend."""
 _REPEAT_TEST: dict[tuple[Bolus, NoteCode | None], str] = {
     ("rest", "too_short"): f"repeat: record the baseline for {BASELINE_S} s",
+    ("rdc", "too_short"): "repeat: record more of the drink",
     ("leg_raise", "too_short"): "repeat: record before and after the leg raise",
 }
 _MEND: dict[NoteCode | None, str] = {
@@ -123,8 +124,9 @@ def _afterwards(step: PlannedStep, steps: list[PlannedStep]) -> str:
     left = [each for each in steps if each.state in ("next", "open")]
     if any(each.bolus == "wet" and each.position == step.position for each in left):
         return ""
-    elsewhere = [each.position for each in left if each.position != step.position]
-    return f", then {_TURN[elsewhere[0]]}" if elsewhere else f", then {_FINISH}" * (len(left) == 1)
+    here = [_ASK[each.bolus] for each in left if each.position == step.position and each is not step]
+    turn = next((_TURN[each.position] for each in left if each.position != step.position), _FINISH)
+    return "".join(f", then {words}" for words in (*here, turn))
 
 
 def _fault(entry: Entry) -> NoteCode | None:

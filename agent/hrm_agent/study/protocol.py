@@ -31,6 +31,11 @@ class Protocol:
         )
         return [each.model_copy(update={"state": "next"}) if each is chosen else each for each in planned]
 
+    def left_out(self) -> list[ProtocolStep]:
+        """The steps that the nurse skipped. A run that she only did not repeat is none of them."""
+        done = {each.step for each in self._planned() if each.state == "done"}
+        return [step for step in self._study.skipped if step not in done]
+
     def tries(self, bolus: Bolus, position: Position | None = None) -> list[Entry]:
         return [each for each in self.events if each.bolus == bolus and position in (None, each.position)]
 
@@ -65,7 +70,8 @@ class Protocol:
     def _is_wanted(self, step: ProtocolStep, bolus: Bolus, position: Position) -> bool:
         if bolus == "wet":
             return self._criteria.needed(position) > 0
-        if self.tries(bolus, position):
+        # One solid that was sent unasked does not call for nine more.
+        if bolus != "solid" and self.tries(bolus, position):
             return True
         if bolus == "rest" and not self._criteria.needed(position):
             return False

@@ -11,6 +11,7 @@ from hrm_agent.domain.pressures import Pressures
 from hrm_agent.domain.vocabulary import SWALLOW_TYPES, Bolus, Position
 from hrm_agent.errors import HrmError
 from hrm_agent.study.entry import Entry
+from hrm_agent.study.protocol import Protocol
 from hrm_agent.study.record import Study
 from hrm_agent.views import wording
 from hrm_agent.views.files import OTHER_FORMATS, file_stem
@@ -112,8 +113,7 @@ def _limits(study: StudyView) -> list[str]:
             limits.append(
                 f"The catheter moved, so the {position} swallows have {len(sets)} sets of landmarks."
             )
-    if record.skipped:
-        skipped = (wording.step_name(step, record.criteria) for step in record.skipped)
+    if skipped := [wording.step_name(step, record.criteria) for step in Protocol(record).left_out()]:
         limits.append(f"Skipped: {', '.join(skipped)}.")
     if record.finish_reason:
         limits.append(f"Reason given for finishing: {record.finish_reason}")
