@@ -14,15 +14,16 @@ from hrm_agent.errors import HrmError
 from hrm_agent.recordings.catheters import CATHETERS, MANOVIEW_CHANNELS_CM
 
 Layout = Literal["manoview", "laborie", "table"]
+_Mark = tuple[float, Position] | tuple[float, Position, Bolus]
+_WET: Bolus = "wet"
 
 
-def write_recording(
-    path: Path, recording: Pressures, layout: Layout, marks: Sequence[tuple[float, Position, Bolus]] = ()
-) -> None:
-    """`marks` gives the time, position and kind of each event. Without them the file has no markers."""
+def write_recording(path: Path, recording: Pressures, layout: Layout, marks: Sequence[_Mark] = ()) -> None:
+    """`marks` gives the time, position and, unless it is wet, the kind of each event. It may be empty."""
     events = []
     counts: Counter[Bolus] = Counter()
-    for at_s, position, bolus in marks:
+    for mark in marks:
+        at_s, position, bolus = mark if len(mark) == 3 else (*mark, _WET)
         counts[bolus] += 1
         events.append((at_s, f"{BOLUS_NAMES[bolus]} {counts[bolus]} {position}"))
     write = {"manoview": _manoview, "laborie": _laborie, "table": _table}[layout]
