@@ -41,7 +41,9 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url(clone, tmp_path):
     for source in (next(tmp_path.glob("*.whl")), f"git+{clone.as_uri()}"):
         run(programs / "pip", "install", "--no-compile", source, env=env)
         shown = run(programs / "hrm-agent", "demo", "--exit", cwd=tmp_path, env=env)
-        assert shown.count("provisional diagnosis") == 14
+        # All swallows but the last bring one, and so do the run and the second baseline.
+        assert shown.count("provisional diagnosis") == 16
+        assert "reserve present" in shown and "Rapid drink: not obstructed" in shown
         assert "final diagnosis (10 supine, 5 upright)" in shown
         run(programs / "pip", "uninstall", "--yes", "hrm-agent", env=env)
     assert "tensorflow" not in run(programs / "pip", "list", env=env)
