@@ -17,7 +17,7 @@ from hrm_agent.domain.pressures import Array
 _OVERLAP_CM = 3
 """Further apart than this, the two show as separate peaks."""
 _LEAST_LET_GO_MMHG = 4
-"""A sphincter that relaxes by less hardly shows its band. The fit then counts half, and adds no hernia."""
+"""A sphincter that relaxes by less hardly shows where its band lies, so the fit then counts for half."""
 
 
 class _Shapes(NamedTuple):
@@ -66,7 +66,7 @@ def separation_cm(z: Array, signs: Signs, ues_cm: float, middle_cm: float, rough
         return rough_cm
     fitted_cm = _fitted_cm(_Outlines(z - middle_cm, signs, ues_cm - middle_cm))
     let_go_mmhg = signs.let_go_mmhg[np.abs(z - middle_cm) <= _OVERLAP_CM / 2].max(initial=0)
-    return fitted_cm if let_go_mmhg >= _LEAST_LET_GO_MMHG else min((fitted_cm + rough_cm) / 2, rough_cm)
+    return fitted_cm if let_go_mmhg >= _LEAST_LET_GO_MMHG else (fitted_cm + rough_cm) / 2
 
 
 def _fitted_cm(outlines: _Outlines) -> float:
