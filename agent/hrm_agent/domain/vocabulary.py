@@ -32,6 +32,8 @@ Outcome = Literal[
 POSITIONS: tuple[Position, ...] = get_args(Position)
 SINGLE_SWALLOWS: tuple[Bolus, ...] = ("wet", "dry", "solid")
 """Any other bolus is a whole test, which fills a window of its own."""
+TEST_BOLUSES: tuple[Bolus, ...] = ("solid", "mrs", "rdc", "rest", "leg_raise")
+"""Those of the further tests."""
 STILL_TESTS: tuple[Bolus, ...] = ("rest", "leg_raise")
 """The patient does not swallow during these."""
 FURTHER_STEPS: tuple[FurtherStep, ...] = get_args(FurtherStep)

@@ -30,15 +30,16 @@ _RUN_AGAIN = f"{quality.AGAIN}: {thresholds.RUN_SWALLOWS} swallows, 2 to 3 s apa
 def examine_rapid_swallows(event: Event, marks: Landmarks) -> tuple[RapidSwallows, list[Note]]:
     timing = event.timing
     span_s = (timing.first_s, timing.onset_s + SHORTEST_AFTER_S)
+    cut_short = quality.check_length(event)
     notes = [
         *_check_count(event, RAPID_SWALLOWS, _RUN_AGAIN),
         *quality.check_interruption(timing, _RUN_AGAIN, thresholds.RUN_INTERRUPTED_S),
-        *quality.check_length(event),
+        *cut_short,
         *check_sensors(event, marks, span_s),
         *quality.check_junction(event, marks),
     ]
     run = _measure_run(event, marks, max(timing.onset_s - timing.first_s, IRP_WINDOW_S))
-    dci_after = None if quality.check_length(event) else measure_swallow(event, marks).dci
+    dci_after = None if cut_short else measure_swallow(event, marks).dci
     return RapidSwallows(**run, dci_after=dci_after), notes
 
 

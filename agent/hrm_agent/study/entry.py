@@ -11,7 +11,14 @@ from hrm_agent.contract.messages import (
 from hrm_agent.domain.findings import Reading
 from hrm_agent.domain.notes import Note, Standing
 from hrm_agent.domain.record import Changeable
-from hrm_agent.domain.vocabulary import BOLUS_NAMES, Bolus, MovableLandmark, Position, SwallowType
+from hrm_agent.domain.vocabulary import (
+    BOLUS_NAMES,
+    TEST_BOLUSES,
+    Bolus,
+    MovableLandmark,
+    Position,
+    SwallowType,
+)
 from hrm_agent.study.clock import Moment
 
 
@@ -77,7 +84,7 @@ class Entry(Changeable):
 
     @property
     def is_further_test(self) -> bool:
-        return self.bolus not in ("wet", "dry")
+        return self.bolus in TEST_BOLUSES
 
     @property
     def faults(self) -> list[Note]:

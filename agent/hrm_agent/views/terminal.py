@@ -7,6 +7,7 @@ import click
 
 from hrm_agent.contract.messages import Answer, Diagnosis, Progress, Rejected, Result
 from hrm_agent.domain.notes import Harmless
+from hrm_agent.domain.vocabulary import TEST_BOLUSES
 from hrm_agent.views import further, wording
 from hrm_agent.views.measures import MISSING, Measure
 from hrm_agent.views.wording import fixed, opening, percent, readings, tally
@@ -97,7 +98,7 @@ def _sound(result: Result) -> bool:
 
 
 def _show_result(result: Result, again: bool) -> None:
-    as_test = result.test is not None or (wording.is_test(result.bolus) and result.measured is None)
+    as_test = result.test is not None or (result.bolus in TEST_BOLUSES and result.measured is None)
     line = describe_test(result) if as_test else _describe_swallow(result)
     say(line + "  (revised)" * again, fg=None if result.counted or _sound(result) else "yellow")
     for note in wording.warnings(result):

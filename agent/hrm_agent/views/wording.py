@@ -7,7 +7,15 @@ from hrm_agent.chicago.criteria import Criteria
 from hrm_agent.contract.messages import Diagnosis, NotedSymptom, Result
 from hrm_agent.domain.findings import Chicago
 from hrm_agent.domain.notes import Note
-from hrm_agent.domain.vocabulary import BOLUS_NAMES, OUTCOME_NAMES, Bolus, Position, ProtocolStep, Symptom
+from hrm_agent.domain.vocabulary import (
+    BOLUS_NAMES,
+    OUTCOME_NAMES,
+    TEST_BOLUSES,
+    Bolus,
+    Position,
+    ProtocolStep,
+    Symptom,
+)
 
 if TYPE_CHECKING:
     from hrm_agent.study.record import Study
@@ -87,13 +95,9 @@ def closing(diagnosis: Diagnosis) -> list[str]:
     return [*lines, *(f"Symptom: {symptom(each)}." for each in diagnosis.symptoms)]
 
 
-def is_test(bolus: Bolus) -> bool:
-    return bolus not in ("wet", "dry")
-
-
 def event_name(bolus: Bolus, swallow_id: str) -> str:
     """A number straight after a test's name would read as a count."""
-    return f"{BOLUS_NAMES[bolus]} (event {swallow_id})" if is_test(bolus) else f"Swallow {swallow_id}"
+    return f"{BOLUS_NAMES[bolus]} (event {swallow_id})" if bolus in TEST_BOLUSES else f"Swallow {swallow_id}"
 
 
 def step_name(step: ProtocolStep, criteria: Criteria) -> str:
@@ -103,12 +107,12 @@ def step_name(step: ProtocolStep, criteria: Criteria) -> str:
 def warnings(result: Result) -> list[Note]:
     """That a test is not a wet swallow is no fault, and is said only where it has nothing else to show."""
     others = [note for note in result.notes if note.code != "not_wet"]
-    return others if is_test(result.bolus) and (result.test or others) else result.notes
+    return others if result.bolus in TEST_BOLUSES and (result.test or others) else result.notes
 
 
 def about(events: Mapping[str, Bolus], message: str) -> str:
     """One sentence for all the events that it holds for, which are given by their ids."""
-    noun = "Event" if any(map(is_test, events.values())) else "Swallow"
+    noun = "Event" if any(bolus in TEST_BOLUSES for bolus in events.values()) else "Swallow"
     return f"{noun}{'s' * (len(events) > 1)} {', '.join(events)}: {message}"
 
 
